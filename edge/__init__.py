@@ -1,0 +1,41 @@
+"""A licence-plate reader for roadside camera boxes. docs/python.md describes this API."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from edge.errors import EdgeError as EdgeError
+    from edge.events import CameraChange as CameraChange
+    from edge.events import Departure as Departure
+    from edge.events import Event as Event
+    from edge.events import Reading as Reading
+    from edge.events import Sighting as Sighting
+    from edge.events import Status as Status
+    from edge.events import Unread as Unread
+    from edge.pipeline.core import Pipeline as Pipeline
+    from edge.pipeline.settings import Settings as Settings
+    from edge.service.offline import read_image as read_image
+    from edge.service.offline import replay as replay
+    from edge.wire.sender import Sender as Sender
+    from edge.wire.subscriber import Subscriber as Subscriber
+
+# Loaded on first use, so that a camera or a subscriber never pays for the networks.
+_HOMES = {
+    "EdgeError": "errors",
+    **dict.fromkeys(
+        ("CameraChange", "Departure", "Event", "Reading", "Sighting", "Status", "Unread"), "events"
+    ),
+    "Pipeline": "pipeline.core",
+    "Settings": "pipeline.settings",
+    "read_image": "service.offline",
+    "replay": "service.offline",
+    "Sender": "wire.sender",
+    "Subscriber": "wire.subscriber",
+}
+__all__ = list(_HOMES)
+
+
+def __getattr__(name: str) -> object:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'edge' has no attribute {name!r}")
+    return getattr(import_module(f"edge.{_HOMES[name]}"), name)

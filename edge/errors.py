@@ -1,0 +1,32 @@
+"""Faults that a user can mend. Their messages are single lines, and never hold a plate."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Literal
+
+Fault = Literal["malformed", "unknown_format", "wrong_size", "undecodable", "too_large"]
+
+
+class EdgeError(Exception):
+    """Bad input, bad settings or a missing resource."""
+
+
+class FrameError(EdgeError):
+    """A frame or picture that cannot be used."""
+
+    def __init__(self, fault: Fault, detail: str) -> None:
+        super().__init__(detail)
+        self.fault = fault
+
+
+@contextmanager
+def naming(source: object) -> Iterator[None]:
+    """Puts the name of a file in front of any fault met while reading it."""
+    try:
+        yield
+    except OSError as error:
+        raise EdgeError(f"{source}: {error.strerror or error}") from error
+    except UnicodeDecodeError as error:
+        raise EdgeError(f"{source}: not UTF-8 text; save it as UTF-8") from error
+    except EdgeError as error:
+        raise EdgeError(f"{source}: {error}") from error

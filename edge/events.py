@@ -1,0 +1,118 @@
+"""Every event that the product gives. docs/wire-format.md describes each field."""
+
+from dataclasses import dataclass, field
+from typing import Literal
+
+End = Literal["left", "still", "lost", "shutdown"]
+Direction = Literal["toward", "away", "left", "right", "unknown"]
+Reason = Literal["cut_off", "too_small", "glare", "too_dark", "blurred", "ambiguous"]
+CameraState = Literal["ok", "silent", "frozen", "overloaded", "name_conflict"]
+
+
+@dataclass(frozen=True)
+class Char:
+    char: str
+    confidence: float
+
+
+@dataclass(frozen=True)
+class Alternative:
+    text: str
+    confidence: float
+
+
+@dataclass(frozen=True, kw_only=True)
+class _Event:
+    v: Literal[1] = 1
+    node: str | None = None
+    run: str | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class PassageEvent(_Event):
+    id: str
+    camera: str
+    box: tuple[int, int, int, int]
+    first_us: int
+    last_us: int
+    frames: int
+    direction: Direction
+    received_us: int | None = None
+    clock_skew_us: int | None = None
+    source: str | None = None
+    offset_ms: int | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class _Text(PassageEvent):
+    text: str
+    confidence: float
+    sure: bool
+    chars: tuple[Char, ...]
+    alternatives: tuple[Alternative, ...]
+    method: str = "direct"
+    crop: bytes | None = field(default=None, repr=False)
+    repeat_of: str | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Sighting(_Text):
+    """The provisional word on a passage, as soon as it is sure."""
+
+    type: Literal["sighting"] = "sighting"
+
+
+@dataclass(frozen=True, kw_only=True)
+class Reading(_Text):
+    """The final word on a passage whose plate was read."""
+
+    type: Literal["reading"] = "reading"
+    end: End
+
+
+@dataclass(frozen=True, kw_only=True)
+class Unread(PassageEvent):
+    """The final word on a plate that could not be read."""
+
+    type: Literal["unread"] = "unread"
+    reason: Reason
+    guess: str
+    confidence: float
+    alternatives: tuple[Alternative, ...]
+    crop: bytes | None = field(default=None, repr=False)
+    end: End
+
+
+@dataclass(frozen=True, kw_only=True)
+class Departure(PassageEvent):
+    """A vehicle that was reported while it stood still has left."""
+
+    type: Literal["departure"] = "departure"
+    text: str
+
+
+@dataclass(frozen=True, kw_only=True)
+class CameraChange(_Event):
+    type: Literal["camera"] = "camera"
+    camera: str
+    state: CameraState
+    time_us: int
+
+
+@dataclass(frozen=True)
+class CameraStatus:
+    state: CameraState
+    frames: int
+    dropped: dict[str, int]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Status(_Event):
+    type: Literal["status"] = "status"
+    time_us: int
+    cameras: dict[str, CameraStatus]
+    dropped: dict[str, int]
+
+
+PipelineEvent = Sighting | Reading | Unread | Departure
+Event = PipelineEvent | CameraChange | Status
