@@ -1,0 +1,1 @@
+"""Finding, straightening and reading plates: arrays in, records out."""

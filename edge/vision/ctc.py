@@ -1,0 +1,56 @@
+"""From the reader's columns to texts, by connectionist temporal classification (Graves, 2006).
+
+Columns are probabilities, shaped (columns, 1 + len(ALPHABET)); symbol 0 is the blank.
+"""
+
+from collections import defaultdict
+from collections.abc import Sequence
+
+import numpy as np
+
+from edge.arrays import Floats
+from edge.vision.formats import ALPHABET
+
+_BEAM = 8
+_FAINTEST = 0.004
+_SYMBOLS = {char: index for index, char in enumerate(ALPHABET, 1)}
+
+
+def likeliest(columns: Floats) -> dict[str, float]:
+    """The leading texts, best first, each with a lower bound on its probability."""
+    options: list[list[tuple[str, float]]] = [[] for _ in columns]
+    at, symbols = np.nonzero(columns > _FAINTEST)
+    for column, symbol, p in zip(at, symbols, columns[at, symbols].tolist(), strict=True):
+        options[column].append((ALPHABET[symbol - 1] if symbol else "", p))
+    # A path's state is its text so far, and its last character or "" after a blank.
+    paths = [(("", ""), 1.0)]
+    for choices in options:
+        grown: dict[tuple[str, str], float] = defaultdict(float)
+        for (text, last), so_far in paths:
+            for char, p in choices:
+                grown[text if char == last else text + char, char] += so_far * p
+        paths = sorted(grown.items(), key=lambda path: -path[1])[: 2 * _BEAM]
+    texts: dict[str, float] = defaultdict(float)
+    for (text, _), p in paths:
+        texts[text] += p
+    return dict(sorted(texts.items(), key=lambda item: -item[1])[:_BEAM]) or {"": 0.0}
+
+
+def likelihoods(columns: Floats, texts: Sequence[str]) -> Floats:
+    """The exact probability of each text in each of several reads, shaped (reads, texts)."""
+    lengths = np.array([len(text) for text in texts])
+    states = np.zeros((len(texts), 2 * lengths.max() + 1), np.intp)
+    for row, text in zip(states, texts, strict=True):
+        row[1 : 2 * len(text) : 2] = [_SYMBOLS[char] for char in text]
+    may_skip = (states[:, 2:] != states[:, :-2]).T[..., None]
+    emitted = columns.astype(np.float64).transpose(1, 2, 0)[:, states.T]
+    forward = np.zeros(emitted.shape[1:])
+    forward[0] = 1
+    for column in emitted:
+        reached = forward.copy()
+        reached[1:] += forward[:-1]
+        reached[2:] += forward[:-2] * may_skip
+        forward = reached * column
+    each = np.arange(len(texts))
+    on_last_char = forward[2 * lengths - 1, each] * (lengths > 0)[:, None]
+    return np.asarray((forward[2 * lengths, each] + on_last_char).T)

@@ -1,0 +1,26 @@
+"""Says why a plate could not be read."""
+
+import cv2
+import numpy as np
+
+from edge.events import Reason
+from edge.vision.geometry import unwarp
+from edge.vision.read import Glimpse
+
+_SMALLEST_CHAR_PX = 6.0
+
+
+def diagnose(glimpse: Glimpse) -> Reason:
+    if glimpse.cut:
+        return "cut_off"
+    if glimpse.char_px < _SMALLEST_CHAR_PX:
+        return "too_small"
+    text = unwarp(glimpse.crop, glimpse.block.quad - glimpse.crop_box[:2], 96, 24)
+    dark, light = np.percentile(text, (5, 95))
+    if light >= 250 and dark > 150:
+        return "glare"
+    if light < 50:
+        return "too_dark"
+    # Sharp strokes go from ink to ground within a pixel or two at this size.
+    steepest = np.percentile(cv2.absdiff(text[:, 1:], text[:, :-1]), 95)
+    return "blurred" if steepest <= 0.4 * (light - dark) else "ambiguous"

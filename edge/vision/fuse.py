@@ -1,0 +1,103 @@
+"""Joins the reads of one plate into one belief about its text."""
+
+import math
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+from difflib import SequenceMatcher
+
+import numpy as np
+
+from edge.events import Alternative, Char
+from edge.vision import ctc
+from edge.vision.formats import REGIONS
+from edge.vision.models import Calibration
+from edge.vision.odds import logistic, logit
+from edge.vision.read import Glimpse
+
+_CANDIDATES = 16
+_FLOOR = 1e-4
+"""No frame may rule a text out: it may have been spoiled, or half hidden."""
+_REGION_ODDS = 12.0
+"""How much likelier a text is for fitting a format of the user's regions."""
+_WHOLE_WHEN_CUT = 0.3
+"""The chance that a plate at the edge of the frame has no character beyond it."""
+
+
+@dataclass(frozen=True)
+class Verdict:
+    shares: dict[str, float]
+    """The leading texts, best first, with their shares of the evidence before calibration."""
+    confidence: float
+    """The probability that this is a plate and that the best text is wholly right."""
+    plate_belief: float
+    cut: bool
+    frames: int
+
+    @property
+    def text(self) -> str:
+        return next(iter(self.shares))
+
+    def alternatives(self, most: int = 4) -> tuple[Alternative, ...]:
+        """The runners-up, which share the best text's doubt."""
+        best = self.shares[self.text]
+        whole = self.plate_belief * (_WHOLE_WHEN_CUT if self.cut else 1)
+        scale = min((whole - self.confidence) / max(1 - best, 1e-5), self.confidence / best)
+        others = [(text, round(share * scale, 4)) for text, share in self.shares.items() if text]
+        return tuple(Alternative(text, p) for text, p in others if text != self.text and p)[:most]
+
+    def chars(self) -> tuple[Char, ...]:
+        """The text's doubt, put on the characters that its rivals dispute; they multiply to it."""
+        disputed = np.full(len(self.text), 1e-4)
+        for rival, share in list(self.shares.items())[1:]:
+            for change, start, end, _, _ in SequenceMatcher(None, self.text, rival).get_opcodes():
+                if change != "equal":
+                    disputed[min(start, len(self.text) - 1) : max(end, start + 1)] += share
+        confidences = self.confidence ** (disputed / disputed.sum())
+        return tuple(
+            Char(char, round(p, 4)) for char, p in zip(self.text, confidences.tolist(), strict=True)
+        )
+
+
+def fuse(glimpses: Sequence[Glimpse], calibration: Calibration, regions: Sequence[str]) -> Verdict:
+    """Takes the weighted geometric mean of each text's probability over the frames.
+
+    A product would count correlated frames as independent. The calibration says instead how much
+    more a number of agreeing frames is worth than one.
+    """
+    glimpses = _fullest(glimpses)
+    weights = np.array([glimpse.quality for glimpse in glimpses])
+    weights /= weights.sum()
+    votes: Counter[str] = Counter()
+    for glimpse, weight in zip(glimpses, weights, strict=True):
+        votes.update({text: p * weight for text, p in glimpse.texts.items()})
+    texts = [text for text, _ in votes.most_common(_CANDIDATES)]
+
+    likelihoods = ctc.likelihoods(np.stack([glimpse.columns for glimpse in glimpses]), texts)
+    unlisted = np.clip(1 - likelihoods.sum(axis=1, keepdims=True), 1e-7, 1)
+    floor = _FLOOR if len(glimpses) > 1 else 1e-30
+    scores = np.exp(weights @ np.log(np.hstack([np.maximum(likelihoods, floor), unlisted])))
+    scores[:-1] *= [
+        _REGION_ODDS if any(REGIONS[code].allows(text) for code in regions) else 1 for text in texts
+    ]
+    ranked = sorted(zip((scores[:-1] / scores.sum()).tolist(), texts, strict=True), reverse=True)
+    share, text = ranked[0]
+
+    belief = float(weights @ [glimpse.plate_belief for glimpse in glimpses])
+    cut = glimpses[0].cut
+    right = logistic(calibration.text, logit(share), math.log(len(glimpses))) if text else 0.0
+    confidence = belief * right * (_WHOLE_WHEN_CUT if cut else 1)
+    return Verdict({text: share for share, text in ranked}, confidence, belief, cut, len(glimpses))
+
+
+def _fullest(glimpses: Sequence[Glimpse]) -> Sequence[Glimpse]:
+    """Leaves out views of a part, behind the frame's edge or a post, if the whole was seen."""
+    glimpses = [glimpse for glimpse in glimpses if not glimpse.cut] or glimpses
+    clear = {glimpse.text for glimpse in glimpses if glimpse.probability > 0.8}
+    return [g for g in glimpses if not any(is_part(g.text, text) for text in clear)]
+
+
+def is_part(text: str, whole: str) -> bool:
+    """Whether a text is what remains of another with two characters or more hidden."""
+    remaining = iter(whole)
+    return len(text) <= len(whole) - 2 and all(char in remaining for char in text)

@@ -1,0 +1,76 @@
+"""Loads the networks, checked against their manifest."""
+
+import hashlib
+from dataclasses import dataclass
+from functools import cache
+from importlib.resources import files
+from pathlib import Path
+from typing import Literal
+
+import numpy as np
+import onnxruntime
+from pydantic import BaseModel, ValidationError
+
+from edge.arrays import Floats, Image
+from edge.errors import EdgeError, naming
+
+NETWORKS = ("detector.onnx", "aligner.onnx", "reader.onnx")
+
+
+class Calibration(BaseModel, frozen=True):
+    """The weights of two logistic regressions, fitted by tools.training.calibrate."""
+
+    plate: tuple[float, float, float]
+    """Whether it is a plate: on one, the detector's logit and the aligner's."""
+    text: tuple[float, float, float]
+    """Whether the text is right: on one, the logit of its fused share and the log of the frames."""
+
+
+class Manifest(BaseModel, frozen=True):
+    format: Literal[1] = 1
+    version: str
+    sha256: dict[str, str]
+    calibration: Calibration
+
+
+class Network:
+    def __init__(self, model: bytes) -> None:
+        options = onnxruntime.SessionOptions()
+        options.intra_op_num_threads = options.inter_op_num_threads = 1
+        options.log_severity_level = 3
+        self._session = onnxruntime.InferenceSession(model, options, ["CPUExecutionProvider"])
+
+    def __call__(self, image: Image) -> Floats:
+        pixels = image.astype(np.float32)[None, None]
+        return np.asarray(self._session.run(None, {"pixels": pixels})[0][0])
+
+
+@dataclass(frozen=True)
+class Models:
+    detector: Network
+    aligner: Network
+    reader: Network
+    calibration: Calibration
+    version: str
+
+
+@cache
+def load_models(folder: Path | None = None) -> Models:
+    """The models in a folder, by default those that ship. Threads may share them."""
+    folder = folder or Path(str(files("edge.models")))
+    with naming(path := folder / "manifest.json"):
+        try:
+            manifest = Manifest.model_validate_json(path.read_bytes())
+        except ValidationError as error:
+            raise EdgeError("damaged, or not a model manifest of format 1") from error
+    networks = []
+    for name in NETWORKS:
+        with naming(path := folder / name):
+            model = path.read_bytes()
+            if hashlib.sha256(model).hexdigest() != manifest.sha256.get(name):
+                raise EdgeError(
+                    "damaged model: its checksum is not the manifest's; install it again"
+                )
+        networks.append(Network(model))
+    detector, aligner, reader = networks
+    return Models(detector, aligner, reader, manifest.calibration, manifest.version)

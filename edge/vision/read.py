@@ -1,0 +1,97 @@
+"""Reads one plate in one picture."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from edge.arrays import Floats, Image
+from edge.vision import ctc
+from edge.vision.geometry import Box, side_lengths
+from edge.vision.locate import Detection
+from edge.vision.models import Models
+from edge.vision.odds import logistic
+from edge.vision.rectify import TextBlock, align, strip
+from edge.vision.shapes import WINDOW_MARGIN
+
+_CLEAR_CHAR_PX = 14
+"""Characters wider than this read no better."""
+
+
+@dataclass(frozen=True, eq=False)
+class Glimpse:
+    """A plate as one frame showed it."""
+
+    box: Box
+    block: TextBlock
+    columns: Floats
+    """The reader's probabilities."""
+    texts: dict[str, float]
+    plate_belief: float
+    """The probability that this is a plate at all."""
+    cut: bool
+    """The edge of the frame may hide some of it."""
+    crop: Image
+    """The frame's own pixels around the plate."""
+    crop_box: Box
+
+    @property
+    def text(self) -> str:
+        return next(iter(self.texts))
+
+    @property
+    def probability(self) -> float:
+        return self.texts[self.text]
+
+    @property
+    def char_px(self) -> float:
+        """The width that a character has in the frame."""
+        width = float(side_lengths(self.block.quad)[0])
+        return min(width * self.block.rows / max(len(self.text), 4), self.block.row_height_px)
+
+    @property
+    def quality(self) -> float:
+        """How much this view has to tell, from 0 to 1."""
+        size = min(self.char_px / _CLEAR_CHAR_PX, 1)
+        return 1e-6 + size * (0.15 + 0.85 * self.probability) * self.plate_belief
+
+
+def read_detection(models: Models, image: Image, detection: Detection) -> Glimpse:
+    window = detection.box.grown(*WINDOW_MARGIN)
+    block = align(models.aligner, image, window)
+    belief = logistic(models.calibration.plate, detection.logit, block.plate_logit)
+    cut = _touches_edge(detection.box, block, Box.of_image(image))
+    return _read(models, image, detection.box, window, block, belief, cut)
+
+
+def read_crop(models: Models, image: Image) -> Glimpse:
+    """Reads a picture that is known to be one whole plate."""
+    whole = Box.of_image(image)
+    return _read(models, image, whole, whole, align(models.aligner, image, whole), 1.0, False)
+
+
+def _read(
+    models: Models, image: Image, box: Box, window: Box, block: TextBlock, belief: float, cut: bool
+) -> Glimpse:
+    logits = models.reader(strip(image, block))
+    columns = np.exp(logits - logits.max(axis=1, keepdims=True))
+    columns /= columns.sum(axis=1, keepdims=True)
+    whole = Box.of_image(image)
+    x, y, w, h = window.clipped(whole).rounded()
+    crop = image[y : y + h, x : x + w].copy()
+    texts = ctc.likeliest(columns)
+    return Glimpse(box.clipped(whole), block, columns, texts, belief, cut, crop, Box(x, y, w, h))
+
+
+def _touches_edge(box: Box, block: TextBlock, frame: Box) -> bool:
+    """Whether another character, or another row, could be just out of sight."""
+    text, row = Box.around(block.quad), block.row_height_px
+    sideways = min(text.x, frame.w - text.x - text.w)
+    upright = min(text.y, frame.h - text.y - text.h)
+    box_sideways = min(box.x, frame.w - box.x - box.w)
+    box_upright = min(box.y, frame.h - box.y - box.h)
+    return (
+        sideways < 0.6 * row
+        or upright < 0.2 * row
+        or (box_sideways < 0.02 * box.w and sideways < 1.2 * row)
+        or (box_upright < 0.02 * box.h and upright < 0.4 * row)
+    )
