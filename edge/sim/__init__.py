@@ -1,0 +1,1 @@
+"""Rendered plates, cameras and roads, for the demo, the tests and training."""
