@@ -1,0 +1,1 @@
+"""Training and benchmarks. Nothing in `edge` imports this."""
