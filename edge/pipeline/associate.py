@@ -1,0 +1,92 @@
+"""Decides which passage each plate in a frame belongs to, by place and by text."""
+
+from collections.abc import Callable, Sequence
+from difflib import SequenceMatcher
+from typing import TypeVar
+
+from edge.pipeline.passage import Passage
+from edge.vision.fuse import is_part
+from edge.vision.locate import Detection
+from edge.vision.read import Glimpse
+
+T = TypeVar("T")
+
+_CLOSE_WIDTHS = 0.35
+_LEGIBLE = 0.4
+_CERTAIN = 0.9
+_ALIKE = 0.55
+_UNBROKEN_S = 0.3
+"""Within this time no other vehicle can have taken a plate's place."""
+
+
+def follow_unread(
+    passages: Sequence[Passage], detections: Sequence[Detection], time_s: float
+) -> dict[int, Passage]:
+    """The detections, by index, that are so plainly a settled passage as to need no reading."""
+
+    def cost(passage: Passage, detection: Detection) -> float | None:
+        distance = passage.track.distance(detection.box, time_s)
+        return distance if distance < _CLOSE_WIDTHS else None
+
+    return _pair([p for p in passages if not p.needs_reading(time_s)], detections, cost)
+
+
+def match(
+    passages: Sequence[Passage], glimpses: Sequence[Glimpse], time_s: float
+) -> dict[int, Passage]:
+    """The glimpses, by index, that continue a passage."""
+    return _pair(passages, glimpses, lambda passage, glimpse: _cost(passage, glimpse, time_s))
+
+
+def is_same_plate(earlier: Passage, later: Passage) -> bool:
+    """Whether a young passage is only an older one, found again."""
+    return (
+        earlier.track.last_s < later.track.first_s
+        and not later.sighted
+        and later.reported is None
+        and later.verdict.text == earlier.verdict.text
+        and min(earlier.verdict.confidence, later.verdict.confidence) >= _LEGIBLE / 2
+    )
+
+
+def _cost(passage: Passage, glimpse: Glimpse, time_s: float) -> float | None:
+    track, verdict = passage.track, passage.verdict
+    distance = track.distance(glimpse.box, time_s)
+    legibility = min(verdict.shares[verdict.text], glimpse.probability)
+    if glimpse.text == verdict.text and legibility >= _LEGIBLE and len(glimpse.text) >= 4:
+        return distance / 100 - 1
+    if distance > track.reach(time_s):
+        return None
+    if legibility < _LEGIBLE:
+        # A blur elsewhere must not keep a standing plate's passage alive.
+        hidden = time_s - track.last_s > _UNBROKEN_S and track.standing_s > 1
+        return None if hidden and distance > 2 * _CLOSE_WIDTHS else distance + 1
+    if is_part(glimpse.text, verdict.text) or is_part(verdict.text, glimpse.text):
+        return distance + 0.5
+    likeness = SequenceMatcher(None, glimpse.text, verdict.text).ratio()
+    cut = glimpse.cut or verdict.cut
+    if likeness < _ALIKE and not (cut and distance < 2 * _CLOSE_WIDTHS):
+        return None
+    # Two vehicles of one fleet may differ in one character. Only an unbroken path says otherwise.
+    unbroken = time_s - track.last_s <= _UNBROKEN_S and distance < 1
+    differs = likeness < 1 and len(glimpse.text) == len(verdict.text) and legibility >= _CERTAIN
+    if differs and passage.sure and not cut and not unbroken:
+        return None
+    return distance + 1 - likeness
+
+
+def _pair(
+    passages: Sequence[Passage], seen: Sequence[T], cost: Callable[[Passage, T], float | None]
+) -> dict[int, Passage]:
+    """Pairs them one to one, the cheapest first."""
+    options = [
+        (price, index, passage)
+        for index, item in enumerate(seen)
+        for passage in passages
+        if (price := cost(passage, item)) is not None
+    ]
+    pairs: dict[int, Passage] = {}
+    for _, index, passage in sorted(options, key=lambda option: option[0]):
+        if index not in pairs and passage not in pairs.values():
+            pairs[index] = passage
+    return pairs

@@ -1,0 +1,166 @@
+"""The step function that the daemon, the commands and the Python API all drive."""
+
+import math
+import secrets
+from collections.abc import Sequence
+from itertools import count, permutations
+
+from edge.arrays import Image
+from edge.errors import EdgeError
+from edge.events import End, PipelineEvent, Reading, Unread
+from edge.pictures import to_grey
+from edge.pipeline import associate
+from edge.pipeline.passage import Moment, Passage
+from edge.pipeline.report import Repeats, Reporter
+from edge.pipeline.settings import Settings
+from edge.vision.change import ChangeGate
+from edge.vision.geometry import Box
+from edge.vision.locate import MAX_PLATES, locate
+from edge.vision.models import load_models
+from edge.vision.read import Glimpse, read_crop, read_detection
+
+LOST_S = 2.0
+"""A camera that is silent for this long has lost its passages."""
+_MAX_PASSAGES = 2 * MAX_PLATES
+_WORTH_FOLLOWING = 0.25
+"""The least belief that something is a plate with which it starts a passage."""
+_OUT_OF_SIGHT_S = 0.3
+
+
+class Pipeline:
+    """Reads the plates in one stream of frames. Not for use by two threads at once.
+
+    `source` names a recording, and makes events carry it and their offset into it. Passage ids
+    start with `id_prefix`, by default a random one. Streams of one camera share `repeats`.
+    """
+
+    def __init__(
+        self,
+        camera: str = "camera",
+        settings: Settings | None = None,
+        *,
+        source: str | None = None,
+        id_prefix: str | None = None,
+        repeats: Repeats | None = None,
+    ) -> None:
+        self._settings = settings or Settings()
+        self._models = load_models(self._settings.models)
+        self._reporter = Reporter(camera, source, self._settings, repeats or Repeats())
+        prefix = id_prefix or secrets.token_hex(8)
+        self._ids = (f"{prefix}-{number}" for number in count(1))
+        self._passages: list[Passage] = []
+        self._gate = ChangeGate()
+        self._time_s = -math.inf
+        self._shape: tuple[int, ...] = ()
+
+    def step(
+        self,
+        image: Image,
+        time_s: float,
+        *,
+        time_us: int | None = None,
+        received_us: int | None = None,
+        late: bool = False,
+    ) -> list[PipelineEvent]:
+        """Takes a grey or BGR frame, at a time in seconds that never runs backwards.
+
+        `time_us` and `received_us` are only reported. A `late` frame raises no sighting.
+        """
+        if not (math.isfinite(time_s) and time_s >= self._time_s):
+            raise EdgeError(f"time_s must not run backwards: {time_s} came after {self._time_s}")
+        grey = to_grey(image)
+        events = self.tick(time_s)
+        now = Moment(time_s, round(time_s * 1e6) if time_us is None else time_us, received_us)
+        if self._gate.admits(grey, time_s) or grey.shape != self._shape:
+            self._search(grey, now)
+        else:
+            for passage in self._passages:
+                if passage.track.last_s == self._time_s:
+                    passage.follow(passage.track.box, now)
+        self._time_s, self._shape = time_s, grey.shape
+        return events + self._announce(late) + self._retire()
+
+    def tick(self, time_s: float) -> list[PipelineEvent]:
+        """Lets time pass without a frame."""
+        return self.finish("lost") if time_s - self._time_s > LOST_S else []
+
+    def finish(self, end: End = "lost") -> list[PipelineEvent]:
+        """Gives every open passage its final word. The pipeline may be used again."""
+        passages, self._passages, self._gate = self._passages, [], ChangeGate()
+        events: list[PipelineEvent] = []
+        for passage in passages:
+            gone = self._time_s - passage.track.last_s > _OUT_OF_SIGHT_S
+            # A standing plate that is out of sight may only be hidden.
+            left = gone and (passage.reported is None or passage.track.standing_s < _OUT_OF_SIGHT_S)
+            events += self._close(passage, "left" if left else end)
+        return events
+
+    def read_still(self, image: Image, *, crop: bool = False) -> list[Reading | Unread]:
+        """Reads a picture that stands alone, the most confident plate first."""
+        grey, models = to_grey(image), self._models
+        if crop:
+            glimpses = [read_crop(models, grey)]
+        else:
+            found = locate(models.detector, grey, self._settings.search_px)
+            glimpses = [read_detection(models, grey, detection) for detection in found]
+        passages = [self._open(glimpse, Moment(0.0, 0)) for glimpse in glimpses]
+        passages.sort(key=lambda passage: -passage.verdict.confidence)
+        return [
+            word for passage in passages if (word := self._reporter.final_word(passage, "lost"))
+        ]
+
+    def _search(self, grey: Image, now: Moment) -> None:
+        detections = locate(self._models.detector, grey, self._settings.search_px)
+        in_view = [passage for passage in self._passages if passage.track.last_s == self._time_s]
+        followed = associate.follow_unread(in_view, detections, now.time_s)
+        glimpses = []
+        for index, detection in enumerate(detections):
+            if index in followed:
+                followed[index].follow(detection.box.clipped(Box.of_image(grey)), now)
+            else:
+                glimpses.append(read_detection(self._models, grey, detection))
+        waiting = [passage for passage in self._passages if passage not in followed.values()]
+        self._assign([g for g in glimpses if g.plate_belief >= _WORTH_FOLLOWING], waiting, now)
+
+    def _assign(self, glimpses: Sequence[Glimpse], waiting: Sequence[Passage], now: Moment) -> None:
+        matches = associate.match(waiting, glimpses, now.time_s)
+        for index, glimpse in enumerate(glimpses):
+            if index in matches:
+                matches[index].add(glimpse, now)
+            else:
+                self._passages.append(self._open(glimpse, now))
+        for earlier, later in permutations(self._passages, 2):
+            if associate.is_same_plate(earlier, later):
+                earlier.absorb(later)
+                self._passages.remove(later)
+                break
+
+    def _open(self, glimpse: Glimpse, now: Moment) -> Passage:
+        return Passage(next(self._ids), glimpse, now, self._settings, self._models.calibration)
+
+    def _announce(self, late: bool) -> list[PipelineEvent]:
+        events: list[PipelineEvent] = []
+        for passage in self._passages:
+            if passage.reported or not passage.sure or passage.track.last_s < self._time_s:
+                continue
+            if not passage.sighted and not late:
+                passage.sighted = True
+                events.append(self._reporter.sighting(passage))
+            if passage.track.standing_s >= self._settings.still_s:
+                events += self._close(passage, "still")
+                passage.reported = passage.verdict.text
+        return events
+
+    def _retire(self) -> list[PipelineEvent]:
+        """Closes the passages that have left, and the longest unseen if there are too many."""
+        by_recency = sorted(self._passages, key=lambda passage: -passage.track.last_s)
+        surplus = by_recency[_MAX_PASSAGES:]
+        gone = [p for p in self._passages if p.has_left(self._time_s) or p in surplus]
+        self._passages = [passage for passage in self._passages if passage not in gone]
+        return [event for passage in gone for event in self._close(passage, "left")]
+
+    def _close(self, passage: Passage, end: End) -> list[PipelineEvent]:
+        if passage.reported:
+            return [self._reporter.departure(passage, passage.reported)] if end == "left" else []
+        word = self._reporter.final_word(passage, end)
+        return [word] if word else []

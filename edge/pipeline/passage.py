@@ -1,0 +1,77 @@
+"""One plate, from its first frame to its last."""
+
+from dataclasses import dataclass
+
+from edge.pipeline.evidence import Evidence, View
+from edge.pipeline.settings import Settings
+from edge.vision.fuse import Verdict, fuse
+from edge.vision.geometry import Box
+from edge.vision.models import Calibration
+from edge.vision.read import Glimpse
+from edge.vision.track import Track
+
+_GONE_S = 1.5
+"""A moving plate that is unseen for this long has left."""
+_PARKED_S = 1.0
+_SETTLED_FRAMES = 4
+_RECHECK_S = 0.25
+"""A plate that is sure is read only this often, to notice a closer view or a different plate."""
+
+
+@dataclass(frozen=True)
+class Moment:
+    """When a frame was taken: by the core's monotonic time, the camera's clock and the box's."""
+
+    time_s: float
+    time_us: int
+    received_us: int | None = None
+
+
+class Passage:
+    def __init__(
+        self, id: str, glimpse: Glimpse, now: Moment, settings: Settings, calibration: Calibration
+    ) -> None:
+        self.id = id
+        self.track = Track(glimpse.box, now.time_s)
+        self.evidence = Evidence(View(glimpse, now.time_s))
+        self.first = self.last = now
+        self.sighted = False
+        self.reported: str | None = None
+        """The text of its final word, if that was given while it stood."""
+        self._read_s = now.time_s
+        self._settings, self._calibration = settings, calibration
+        self.verdict = self._fuse()
+
+    @property
+    def sure(self) -> bool:
+        return self.verdict.confidence >= self._settings.sure_at and not self.verdict.cut
+
+    def needs_reading(self, time_s: float) -> bool:
+        settled = self.sure and self.verdict.frames >= _SETTLED_FRAMES
+        return not settled or time_s - self._read_s >= _RECHECK_S
+
+    def has_left(self, time_s: float) -> bool:
+        """A standing plate is given longer, since people and traffic pass in front of it."""
+        parked = self.track.standing_s >= _PARKED_S
+        return time_s - self.track.last_s > (self._settings.occlusion_s if parked else _GONE_S)
+
+    def follow(self, box: Box, now: Moment) -> None:
+        self.track.move(box, now.time_s)
+        self.last = now
+
+    def add(self, glimpse: Glimpse, now: Moment) -> None:
+        self.follow(glimpse.box, now)
+        self._read_s = now.time_s
+        if self.evidence.add(View(glimpse, now.time_s)):
+            self.verdict = self._fuse()
+
+    def absorb(self, later: "Passage") -> None:
+        self.track.continue_as(later.track)
+        self.last = later.last
+        for view in later.evidence.views:
+            self.evidence.add(view)
+        self.verdict = self._fuse()
+
+    def _fuse(self) -> Verdict:
+        glimpses = [view.glimpse for view in self.evidence.views]
+        return fuse(glimpses, self._calibration, self._settings.regions)
