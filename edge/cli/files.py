@@ -1,0 +1,144 @@
+"""The commands that work on files."""
+
+import sys
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import asdict
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from edge.cli.options import ConfigFile, Crop, Fps, Jobs, Json, Regions, configured
+from edge.events import PipelineEvent, Reading
+
+if TYPE_CHECKING:
+    from edge.service.config import Config
+    from edge.service.scoring import Score
+
+
+def read(
+    images: Annotated[list[str], typer.Argument(help="Pictures, or folders of them.")],
+    crop: Crop = False,
+    as_json: Json = False,
+    config: ConfigFile = None,
+    region: Regions = None,
+    threads: Jobs = 1,
+) -> None:
+    """Read the plates in still pictures."""
+    from edge.cli.batch import run_batch
+    from edge.cli.output import remark, show
+    from edge.service.offline import read_image
+    from edge.store.stills import stills_in
+
+    chosen = _with_models(configured(config, region))
+
+    def job(source: str, _: Callable[[float], None]) -> Sequence[PipelineEvent]:
+        found = read_image(source, chosen.reading, crop=crop, max_pixels=chosen.limits.max_pixels)
+        if not found and not as_json:
+            remark(f"{source}: no plate found")
+        return found
+
+    # A folder with no pictures stays in the list, to be named as a bad input in its turn.
+    sources = [
+        path for image in images for path in list(map(str, stills_in(Path(image)))) or [image]
+    ]
+    if not run_batch(sources, job, lambda event: show(event, as_json=as_json), threads):
+        raise typer.Exit(1)
+
+
+def replay(
+    inputs: Annotated[list[str], typer.Argument(help="Videos, or folders of frames.")],
+    fps: Fps = 10.0,
+    as_json: Json = False,
+    config: ConfigFile = None,
+    region: Regions = None,
+    threads: Jobs = 1,
+) -> None:
+    """Run recordings through the pipeline; each is its own camera."""
+    from edge.cli.batch import run_batch
+    from edge.cli.output import show
+    from edge.service import offline
+
+    chosen = _with_models(configured(config, region))
+
+    def job(source: str, progress: Callable[[float], None]) -> Iterator[PipelineEvent]:
+        limit = chosen.limits.max_pixels
+        return offline.replay(source, chosen.reading, fps=fps, max_pixels=limit, progress=progress)
+
+    if not run_batch(inputs, job, lambda event: show(event, as_json=as_json), threads):
+        raise typer.Exit(1)
+
+
+def evaluate(
+    folder: Annotated[Path, typer.Argument(help="Holds labels.jsonl and the files it names.")],
+    crop: Crop = False,
+    fps: Fps = 10.0,
+    as_json: Json = False,
+    config: ConfigFile = None,
+    region: Regions = None,
+    threads: Jobs = 1,
+) -> None:
+    """Score the reader on a folder of labelled pictures and videos."""
+    from edge.cli.batch import run_batch
+    from edge.cli.output import show, table
+    from edge.service import offline, scoring
+    from edge.store.stills import is_still
+    from edge.wire.messages import to_json
+
+    chosen = _with_models(configured(config, region))
+    settings, limit = chosen.reading, chosen.limits.max_pixels
+    labels = scoring.load_labels(folder)
+    files = {str(folder / label.file): label.file for label in labels}
+    readings: dict[str, list[Reading]] = defaultdict(list)
+
+    def job(source: str, progress: Callable[[float], None]) -> Iterator[PipelineEvent]:
+        if is_still(Path(source)):
+            return iter(offline.read_image(source, settings, crop=crop, max_pixels=limit))
+        return offline.replay(source, settings, fps=fps, max_pixels=limit, progress=progress)
+
+    def take(event: PipelineEvent) -> None:
+        if isinstance(event, Reading):
+            readings[files[event.source or ""]].append(event)
+        if as_json:
+            show(event, as_json=True)
+
+    sound = run_batch(list(files), job, take, threads)
+    scores = scoring.score(labels, readings)
+    for row in scores if as_json else ():
+        print(to_json({"v": 1, "type": "score", **asdict(row)}))
+    heading = (
+        "group",
+        "files",
+        "plates",
+        "read",
+        "exact",
+        "sure",
+        "wrong when sure",
+        "extra a file",
+    )
+    print(table([heading, *map(_cells, scores)]), file=sys.stderr if as_json else sys.stdout)
+    if not sound:
+        raise typer.Exit(1)
+
+
+def _with_models(config: "Config") -> "Config":
+    """Loads the models first, so that a damaged one is named once and not for every input."""
+    from edge.vision.models import load_models
+
+    load_models(config.reading.models)
+    return config
+
+
+def _cells(row: "Score") -> list[str]:
+    def share(part: int, whole: int) -> str:
+        return f"{part / whole:.1%}" if whole else "-"
+
+    return [
+        row.group,
+        str(row.files),
+        str(row.plates),
+        *(share(count, row.plates) for count in (row.read, row.exact, row.sure)),
+        share(row.sure_wrong, row.sure + row.sure_wrong),
+        f"{row.extra / row.files:.2f}",
+    ]

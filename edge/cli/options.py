@@ -1,0 +1,29 @@
+"""Options that several commands share."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+if TYPE_CHECKING:
+    from edge.service.config import Config
+
+Json = Annotated[bool, typer.Option("--json", help="Print one JSON event a line.")]
+ConfigFile = Annotated[Path | None, typer.Option("--config", metavar="FILE", help="A TOML file.")]
+Regions = Annotated[
+    list[str] | None,
+    typer.Option(
+        "--region", metavar="CODE", help="Favour a region's formats, such as de or de,nl."
+    ),
+]
+Jobs = Annotated[int, typer.Option("--threads", min=1, max=256, help="Inputs to work on at once.")]
+Crop = Annotated[bool, typer.Option("--crop", help="Each picture is one plate already.")]
+Fps = Annotated[float, typer.Option(min=0.01, help="The pace of a folder of frames.")]
+
+
+def configured(path: Path | None, regions: list[str] | None, **flags: object) -> "Config":
+    """The configuration, with flags named as `table.key` laid over it."""
+    from edge.service.config import load_config
+
+    codes = ",".join(regions).split(",") if regions else None
+    return load_config(path, {"reading.regions": codes, **flags})

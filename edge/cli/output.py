@@ -1,0 +1,78 @@
+"""Events on standard output; progress and complaints on standard error."""
+
+import sys
+from collections.abc import Sequence
+from datetime import datetime
+from typing import assert_never
+
+from rich.console import Console
+from rich.progress import Progress
+
+from edge import events
+from edge.wire import messages
+
+_TERMINAL = Console(stderr=True)
+
+
+def progress_bar() -> Progress:
+    """Drawn only on a terminal. Output that shares the terminal scrolls above it."""
+    return Progress(
+        console=_TERMINAL,
+        transient=True,
+        disable=not sys.stderr.isatty(),
+        redirect_stdout=sys.stdout.isatty(),
+    )
+
+
+def remark(text: str) -> None:
+    print(_printable(text), file=sys.stderr, flush=True)
+
+
+def complain(error: Exception) -> None:
+    remark(f"edge-lpr: {error}")
+
+
+def show(event: events.Event, *, as_json: bool) -> None:
+    if as_json:
+        print(messages.to_json(messages.to_map(event)), flush=True)
+    elif not isinstance(event, events.Status):
+        print(_printable(f"{_place(event)}  {event.type:<9}  {_gist(event)}"), flush=True)
+
+
+def table(rows: Sequence[Sequence[str]]) -> str:
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    return "\n".join(
+        _printable("  ".join([name.ljust(widths[0]), *map(str.rjust, cells, widths[1:])]))
+        for name, *cells in rows
+    )
+
+
+def _place(event: events.PipelineEvent | events.CameraChange) -> str:
+    if isinstance(event, events.CameraChange):
+        time_us = event.time_us
+    elif event.source is None:
+        time_us = event.received_us or event.last_us
+    elif event.last_us == 0 and not isinstance(event, events.Sighting):
+        return event.source
+    else:
+        return f"{event.source}  {(event.offset_ms or 0) / 1000:7.2f} s"
+    return f"{datetime.fromtimestamp(time_us / 1e6):%H:%M:%S}  {event.camera}"
+
+
+def _gist(event: events.PipelineEvent | events.CameraChange) -> str:
+    match event:
+        case events.Reading() | events.Sighting():
+            return f"{event.text:<10}  {event.confidence:.3f}{'' if event.sure else '  unsure'}"
+        case events.Unread():
+            return event.reason + (f", perhaps {event.guess}" if event.guess else "")
+        case events.Departure():
+            return event.text
+        case events.CameraChange():
+            return event.state
+        case _:
+            assert_never(event)
+
+
+def _printable(text: str) -> str:
+    """A file's name may hold line breaks, terminal codes, or bytes that are not text."""
+    return "".join(char if char.isprintable() else ascii(char)[1:-1] for char in text)

@@ -1,0 +1,1 @@
+"""What drives the core: the daemon, offline runs and their configuration."""

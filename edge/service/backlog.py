@@ -1,0 +1,109 @@
+"""Frames that wait for a worker: bounded in bytes, and fair between cameras."""
+
+import threading
+from collections import deque
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+
+from edge.wire.frames import Header
+
+MAX_FRAMES = 256
+"""For each camera, however small they are."""
+
+
+@dataclass(frozen=True, eq=False)
+class Arrival:
+    header: Header
+    image: bytes
+    arrived_s: float
+    """By the monotonic clock."""
+    received_us: int
+
+
+@dataclass
+class _Lane:
+    frames: deque[Arrival] = field(default_factory=deque)
+    size: int = 0
+
+
+class Backlog:
+    """Cameras take turns, and one camera's frames go to one worker at a time, in order."""
+
+    def __init__(self, max_bytes: int) -> None:
+        self._max_bytes = max_bytes
+        self._size = 0
+        self._lanes: dict[str, _Lane] = {}
+        """The cameras that have a turn waiting or running."""
+        self._turns: deque[str] = deque()
+        self._closed = False
+        self._changed = threading.Condition()
+
+    def put(self, arrival: Arrival) -> list[Arrival]:
+        """Queues a frame. Returns those shed for it, from the cameras that hold most."""
+        with self._changed:
+            lane = self._lane(arrival.header.camera)
+            lane.frames.append(arrival)
+            self._count(lane, len(arrival.image))
+            shed = [self._thin(lane)] if len(lane.frames) > MAX_FRAMES else []
+            while self._size > self._max_bytes:
+                shed.append(self._thin(max(self._lanes.values(), key=lambda lane: lane.size)))
+            return shed
+
+    def nudge(self, camera: str) -> None:
+        """Gives a camera a turn even if it has no frame, so that its time can pass."""
+        with self._changed:
+            self._lane(camera)
+
+    def close(self) -> None:
+        """Lets the workers go once nothing is left."""
+        with self._changed:
+            self._closed = True
+            self._changed.notify_all()
+
+    def wait(self) -> str | None:
+        """The next camera, which the caller must serve with `turn`; None when closed and empty."""
+        with self._changed:
+            self._changed.wait_for(lambda: self._turns or self._closed)
+            return self._turns.popleft() if self._turns else None
+
+    @contextmanager
+    def turn(self, camera: str) -> Iterator[Arrival | None]:
+        with self._changed:
+            lane = self._lanes[camera]
+            arrival = lane.frames.popleft() if lane.frames else None
+            self._count(lane, -len(arrival.image) if arrival else 0)
+        try:
+            yield arrival
+        finally:
+            with self._changed:
+                if lane.frames:
+                    self._turns.append(camera)
+                    self._changed.notify()
+                else:
+                    del self._lanes[camera]
+
+    def _lane(self, camera: str) -> _Lane:
+        if camera not in self._lanes:
+            self._lanes[camera] = _Lane()
+            self._turns.append(camera)
+            self._changed.notify()
+        return self._lanes[camera]
+
+    def _count(self, lane: _Lane, size: int) -> None:
+        lane.size += size
+        self._size += size
+
+    def _thin(self, lane: _Lane) -> Arrival:
+        """Sheds the frame that leaves the shortest gap, so that every passage keeps some frames."""
+        frames = list(lane.frames)
+        times = [frame.header.time_us or frame.received_us for frame in frames]
+        gaps = [
+            (abs(times[index + 1] - times[index - 1]), index)
+            for index in range(1, len(frames) - 1)
+            if not frames[index].header.eos
+        ]
+        _, index = min(gaps, default=(0, 0))
+        del lane.frames[index]
+        self._count(lane, -len(frames[index].image))
+        return frames[index]

@@ -1,0 +1,65 @@
+"""Anything on disk that can be played as a camera: a video, a folder of frames or one picture."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+from edge.arrays import Image
+from edge.errors import EdgeError
+from edge.pictures import MAX_PIXELS
+from edge.store.stills import is_still, load_still, stills_in
+
+FOLDER_FPS = 10.0
+_FAULTS_NAMED = 5
+
+
+def camera_name(path: Path) -> str:
+    """A valid camera name that resembles a file's."""
+    return re.sub("[^A-Za-z0-9_-]+", "-", path.absolute().stem).strip("_-")[:64] or "camera"
+
+
+@dataclass
+class Footage:
+    """Iterates as frames with their times in seconds. Damage is raised after all that is sound."""
+
+    path: Path
+    fps: float = FOLDER_FPS
+    """The pace of a folder; a video has its own."""
+    max_pixels: int = MAX_PIXELS
+    colour: bool = False
+    """Whether a video's frames are BGR; all else is grey."""
+    length_s: float = 0.0
+    """Known once the first frame is out, if the file says."""
+
+    def __iter__(self) -> Iterator[tuple[Image, float]]:
+        if not self.fps > 0:
+            raise EdgeError(f"fps must be above 0, not {self.fps}")
+        if self.path.is_dir():
+            return self._folder_frames()
+        if is_still(self.path):
+            return iter([(load_still(self.path, self.max_pixels), 0.0)])
+        from edge.store.video import video_frames  # FFmpeg is slow to load; stills do without it.
+
+        return video_frames(
+            self.path, self.max_pixels, colour=self.colour, on_length=self._set_length
+        )
+
+    def _set_length(self, length_s: float) -> None:
+        self.length_s = length_s
+
+    def _folder_frames(self) -> Iterator[tuple[Image, float]]:
+        paths, faults = stills_in(self.path), []
+        if not paths:
+            raise EdgeError(f"{self.path}: has no pictures")
+        self.length_s = len(paths) / self.fps
+        for index, path in enumerate(paths):
+            try:
+                yield load_still(path, self.max_pixels), index / self.fps
+            except EdgeError as error:
+                faults.append(str(error))
+        if faults:
+            more = len(faults) - _FAULTS_NAMED
+            raise EdgeError(
+                "; ".join(faults[:_FAULTS_NAMED]) + (f"; and {more} more" if more > 0 else "")
+            )

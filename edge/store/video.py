@@ -1,0 +1,82 @@
+"""Video files as timed, upright frames."""
+
+from collections.abc import Callable, Iterator
+from pathlib import Path
+
+import av
+import numpy as np
+from av.container import InputContainer
+from av.video.stream import VideoStream
+
+from edge.arrays import Image
+from edge.errors import EdgeError, naming
+from edge.pictures import check_size
+
+_LONGEST_STEP_S = 3600.0
+
+
+def video_frames(
+    path: Path, max_pixels: int, *, colour: bool, on_length: Callable[[float], None]
+) -> Iterator[tuple[Image, float]]:
+    """Yields each frame with its seconds from the first. Damage is raised at the end."""
+    with naming(path):
+        try:
+            # An absolute path cannot be taken for one of FFmpeg's protocols.
+            with av.open(path.absolute(), "r", metadata_errors="replace") as container:
+                stream = container.streams.best("video")
+                # FFmpeg would play a text file as a terminal's screen.
+                if (
+                    not isinstance(stream, VideoStream)
+                    or not stream.codec_context
+                    or stream.name == "ansi"
+                ):
+                    raise EdgeError("not a video that can be decoded")
+                check_size(stream.width, stream.height, max_pixels)
+                stream.thread_count = 1
+                on_length((container.duration or 0) / av.time_base)
+                for frame, time_s in _timed(_decoded(container, stream), stream):
+                    check_size(frame.width, frame.height, max_pixels)
+                    pixels = frame.to_ndarray(format="bgr24" if colour else "gray")
+                    yield np.ascontiguousarray(np.rot90(pixels, round(frame.rotation / 90))), time_s
+        except av.InvalidDataError as error:
+            raise EdgeError("not a video, or damaged") from error
+        except av.FFmpegError as error:
+            raise EdgeError(error.strerror) from error
+
+
+def _decoded(container: InputContainer, stream: VideoStream) -> Iterator[av.VideoFrame]:
+    reached_s, count, damaged = 0.0, 0, 0
+    for packet in container.demux():
+        if packet.pts is not None and packet.time_base:
+            reached_s = max(
+                reached_s, float((packet.pts + (packet.duration or 0)) * packet.time_base)
+            )
+        try:
+            frames = stream.decode(packet) if packet.stream is stream else []
+        except av.InvalidDataError:
+            damaged += 1
+        else:
+            count += len(frames)
+            yield from frames
+    if not count:
+        raise EdgeError("the video has no frame that can be decoded")
+    promised_s = (container.duration or 0) / av.time_base
+    if 0 < reached_s < 0.95 * promised_s - 1:
+        raise EdgeError(
+            f"the video is cut short: it ends at {reached_s:.1f} s of {promised_s:.1f} s"
+        )
+    if damaged:
+        raise EdgeError(f"{damaged} damaged frames were skipped")
+
+
+def _timed(
+    frames: Iterator[av.VideoFrame], stream: VideoStream
+) -> Iterator[tuple[av.VideoFrame, float]]:
+    """Goes by the file's timestamps, and by its frame rate where they are missing or jump."""
+    usual_step_s = 1 / float(stream.guessed_rate or 25)
+    time_s, stamp_s = -usual_step_s, None
+    for frame in frames:
+        step_s = 0.0 if stamp_s is None or frame.time is None else frame.time - stamp_s
+        time_s += step_s if 0 < step_s < _LONGEST_STEP_S else usual_step_s
+        stamp_s = frame.time
+        yield frame, time_s

@@ -1,0 +1,1 @@
+"""The messages that travel over ZeroMQ, and the clients that send and receive them."""

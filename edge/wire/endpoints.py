@@ -1,0 +1,4 @@
+"""Where the daemon listens unless told otherwise."""
+
+FRAMES = "tcp://127.0.0.1:5555"
+READINGS = "tcp://127.0.0.1:5556"

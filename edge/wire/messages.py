@@ -1,0 +1,32 @@
+"""The event message: a topic, then a msgpack map."""
+
+import json
+from collections.abc import Mapping
+from typing import Annotated, Any, get_args
+
+import msgpack
+from pydantic import Field, TypeAdapter
+
+from edge.events import Event, Status
+
+_EVENTS: TypeAdapter[Event] = TypeAdapter(Annotated[Event, Field(discriminator="type")])
+TYPES = frozenset(kind.type for kind in get_args(Event))
+
+
+def to_map(event: Event) -> dict[str, Any]:
+    return {"v": event.v, "type": event.type, **_EVENTS.dump_python(event, exclude_none=True)}
+
+
+def from_map(fields: Mapping[str, Any]) -> Event | None:
+    """None for a type that this version does not know."""
+    return _EVENTS.validate_python(fields) if fields.get("type") in TYPES else None
+
+
+def to_json(fields: Mapping[str, Any]) -> str:
+    """One line, without the images."""
+    return json.dumps({key: value for key, value in fields.items() if not isinstance(value, bytes)})
+
+
+def pack(event: Event) -> list[bytes]:
+    topic = "status/" if isinstance(event, Status) else f"{event.type}/{event.camera}/"
+    return [topic.encode(), msgpack.packb(to_map(event))]
