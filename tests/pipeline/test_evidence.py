@@ -1,0 +1,22 @@
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from edge.pipeline.evidence import MAX_BYTES, MAX_VIEWS, Evidence, View
+from edge.vision.models import load_models
+from edge.vision.read import read_crop
+from tests.scenery import plate
+
+
+@pytest.mark.parametrize(("side", "kept"), [(50, MAX_VIEWS), (700, MAX_BYTES // 700**2), (2000, 1)])
+def test_the_best_crops_are_kept_within_bounds(side, kept):
+    glimpse = read_crop(load_models(), plate().image[..., 1].copy())
+    views = [
+        View(replace(glimpse, plate_belief=n / 40, crop=np.full((side, side), n, np.uint8)), n)
+        for n in np.random.default_rng(0).permutation(40)
+    ]
+    evidence = Evidence(views[0])
+    for view in views[1:]:
+        evidence.add(view)
+    assert [view.time_s for view in evidence.views] == list(range(39, 39 - kept, -1))

@@ -1,0 +1,54 @@
+"""Clear rendered plates and scripted roads, for tests of everything but accuracy."""
+
+import numpy as np
+
+from edge import Pipeline
+from edge.sim.faces import drawn_face
+from edge.sim.plates import render_plate
+from edge.sim.road import FAR_M, NEAR_M, Road, make_vehicle
+
+SIZE = (640, 360)
+FIRST, SECOND, THIRD = "KT-472-RX", "HB-935-LA", "WP-368-EN"
+
+
+def text_of(printed):
+    return printed.replace("-", "")
+
+
+def plate(printed=FIRST, region="fr", rows=1):
+    rng = np.random.default_rng(3)
+    return render_plate(region, printed, rng, rows=rows, face=drawn_face("din", 1))
+
+
+def vehicle(printed, route, lane=0.0, rows=1):
+    return make_vehicle(plate(printed, rows=rows), route, np.random.default_rng(5), lane)
+
+
+def passing(printed, start_s=0.0, lane=0.0, rows=1):
+    return vehicle(printed, [(start_s, FAR_M), (start_s + 2.2, NEAR_M)], lane, rows)
+
+
+def standing(printed, start_s, end_s, lane=0.0):
+    return vehicle(printed, [(start_s, 5.5), (end_s, 5.5)], lane)
+
+
+def road(*vehicles):
+    return Road(vehicles, size=SIZE)
+
+
+def photo(printed=FIRST):
+    return road(standing(printed, 0, 1)).frame(0)
+
+
+def run(frames, fps, settings=None):
+    pipeline = Pipeline("lane", settings, id_prefix="test")
+    events = [e for index, frame in enumerate(frames) for e in pipeline.step(frame, index / fps)]
+    return events + pipeline.finish()
+
+
+def of_type(events, kind):
+    return [event for event in events if event.type == kind]
+
+
+def texts(events):
+    return [event.text for event in of_type(events, "reading")]

@@ -1,0 +1,49 @@
+from pathlib import Path
+
+import pytest
+
+from edge import EdgeError
+from edge.service.config import Config, load_config
+
+
+def load(tmp_path, text, flags=None, encoding="utf-8"):
+    (tmp_path / "edge.toml").write_bytes(text.encode(encoding))
+    return load_config(tmp_path / "edge.toml", flags)
+
+
+def test_nothing_is_required_and_the_example_shows_the_defaults(tmp_path):
+    example = Path(__file__).parents[2] / "systemd" / "edge-lpr.toml"
+    assert load(tmp_path, "") == load_config(None) == load_config(example) == Config()
+
+
+def test_flags_win_and_the_printed_configuration_loads_again(tmp_path):
+    text = "node = 'a \"b\"'\nthreads = 3\n[reading]\nregions = ['UK']\nmodels = 'mine'"
+    config = load(tmp_path, text, {"threads": 1, "sockets.frames": None})
+    assert (config.threads, config.reading.regions) == (1, ("gb",))
+    assert config.reading.models == tmp_path / "mine"
+    assert load(tmp_path, config.to_toml()) == config
+
+
+def test_a_file_saved_on_windows_reads_the_same(tmp_path):
+    assert (
+        load(tmp_path, "[reading]\r\nsure_at = 0.8\r\n", encoding="utf-8-sig").reading.sure_at
+        == 0.8
+    )
+
+
+@pytest.mark.parametrize(
+    ("text", "words"),
+    [
+        ("[reading]\nsureat = 0.8", r"unknown key 'reading.sureat' \(did you mean reading.sure_at"),
+        ("sure_at = 0.8", "did you mean reading.sure_at"),
+        ("[socket]", "did you mean sockets"),
+        ("[reading]\nsure_at = 90", "reading.sure_at: .* less than or equal to 1"),
+        ("[reading]\nsure_at = 0.3", "report_at .* is above sure_at"),
+        ("[reading]\nregions = ['zz']", "unknown region 'zz'"),
+        ("[reading]\nregions = 'de'", "must be a list"),
+        ("threads = ", "not valid TOML"),
+    ],
+)
+def test_a_fault_names_the_file_and_the_key(tmp_path, text, words):
+    with pytest.raises(EdgeError, match=f"edge.toml: .*{words}"):
+        load(tmp_path, text)
