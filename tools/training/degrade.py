@@ -19,6 +19,8 @@ def degraded(image: Image, detail_px: float, rng: Generator, *, severity: float 
     """Captures a grey scene badly, with blur scaled to `detail_px`, a character's width."""
     kind, angle = rng.random(), rng.uniform(0, np.pi)
     reach = detail_px * rng.uniform(0.1, 0.9) * severity
+    if kind < 0.3 and rng.random() < 0.35:
+        reach = detail_px * rng.uniform(0.9, 1.55) * min(severity, 1)
     smear = 0.75 * reach if kind < 0.15 else 0.0
     gain = log_uniform(rng, 0.18, 1.1) if rng.random() < 0.4 * severity else rng.uniform(0.8, 1.35)
     camera = Camera(
@@ -27,7 +29,7 @@ def degraded(image: Image, detail_px: float, rng: Generator, *, severity: float 
         smear_px=(smear * np.cos(angle), smear * np.sin(angle)),
         gain=gain,
         veil=rng.uniform(-10 * gain, max(230 * (1 - gain), 10)) if rng.random() < 0.6 else 0.0,
-        noise=log_uniform(rng, 0.6, 1 + 11 * severity * min(gain + 0.2, 1)),
+        noise=log_uniform(rng, 0.6, 1 + 11 * severity * min(gain + 0.35, 1)),
         jpeg_quality=int(rng.integers(25, 96)) if rng.random() < 0.7 else None,
     )
     if rng.random() < 0.4:
