@@ -11,3 +11,5 @@ Floats = NDArray[Any]
 
 Quad = NDArray[Any]
 """`(4, 2)` corners as x, y, clockwise from the top left. Pixel (0, 0) covers 0 to 1."""
+
+Indices = NDArray[Any]

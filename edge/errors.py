@@ -1,5 +1,6 @@
 """Faults that a user can mend. Their messages are single lines, and never hold a plate."""
 
+import traceback
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Literal
@@ -17,6 +18,12 @@ class FrameError(EdgeError):
     def __init__(self, fault: Fault, detail: str) -> None:
         super().__init__(detail)
         self.fault = fault
+
+
+def whereabouts(error: BaseException) -> str:
+    """An error's type and place, for the log. Its message could hold a plate."""
+    place = traceback.extract_tb(error.__traceback__)[-1]
+    return f"{type(error).__name__} at {place.filename}:{place.lineno}"
 
 
 @contextmanager

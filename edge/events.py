@@ -3,6 +3,8 @@
 from dataclasses import dataclass, field
 from typing import Literal
 
+Method = str
+"""The last stage whose evidence was used: `direct` or `nbp`. Later versions add stages."""
 End = Literal["left", "still", "lost", "shutdown"]
 Direction = Literal["toward", "away", "left", "right", "unknown"]
 Reason = Literal["cut_off", "too_small", "glare", "too_dark", "blurred", "ambiguous"]
@@ -44,13 +46,21 @@ class PassageEvent(_Event):
 
 
 @dataclass(frozen=True, kw_only=True)
+class _FinalWord(PassageEvent):
+    end: End
+    restored: bytes | None = field(default=None, repr=False)
+    restore_ms: float | None = None
+    cut_short: bool | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
 class _Text(PassageEvent):
     text: str
     confidence: float
     sure: bool
     chars: tuple[Char, ...]
     alternatives: tuple[Alternative, ...]
-    method: str = "direct"
+    method: Method = "direct"
     crop: bytes | None = field(default=None, repr=False)
     repeat_of: str | None = None
 
@@ -63,15 +73,14 @@ class Sighting(_Text):
 
 
 @dataclass(frozen=True, kw_only=True)
-class Reading(_Text):
+class Reading(_FinalWord, _Text):
     """The final word on a passage whose plate was read."""
 
     type: Literal["reading"] = "reading"
-    end: End
 
 
 @dataclass(frozen=True, kw_only=True)
-class Unread(PassageEvent):
+class Unread(_FinalWord):
     """The final word on a plate that could not be read."""
 
     type: Literal["unread"] = "unread"
@@ -79,8 +88,8 @@ class Unread(PassageEvent):
     guess: str
     confidence: float
     alternatives: tuple[Alternative, ...]
+    method: Method = "direct"
     crop: bytes | None = field(default=None, repr=False)
-    end: End
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -1,8 +1,11 @@
 """Clear rendered plates and scripted roads, for tests of everything but accuracy."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from edge import Pipeline
+from edge.sim.camera import Camera
 from edge.sim.faces import drawn_face
 from edge.sim.plates import render_plate
 from edge.sim.road import FAR_M, NEAR_M, Road, make_vehicle
@@ -52,3 +55,14 @@ def of_type(events, kind):
 
 def texts(events):
     return [event.text for event in of_type(events, "reading")]
+
+
+def smeared(printed, seed=0, rows=1, inverted=False):
+    """Ten small frames of a plate that is too blurred to be sure of."""
+    rng, drawn = np.random.default_rng(seed), plate(printed, rows=rows)
+    shown = replace(drawn, image=255 - drawn.image if inverted else drawn.image)
+    car = make_vehicle(shown, [(0, 6.2), (0.36, 5.9)], np.random.default_rng(5))
+    heading = rng.uniform(-0.6, 0.6)
+    smear = 8.5 * np.cos(heading), 8.5 * np.sin(heading)
+    camera = Camera(defocus_px=3.3, noise=3) if seed % 2 else Camera(smear_px=smear, noise=3)
+    return [frame[200:, 200:440] for frame in Road([car], size=SIZE, camera=camera).frames(25)]

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from edge.cli.options import ConfigFile, Crop, Fps, Jobs, Json, Regions, configured
+from edge.cli.options import ConfigFile, Crop, Fps, Jobs, Json, Regions, Restore, configured
 from edge.events import PipelineEvent, Reading
 
 if TYPE_CHECKING:
@@ -23,7 +23,11 @@ def read(
     as_json: Json = False,
     config: ConfigFile = None,
     region: Regions = None,
+    restore: Restore = None,
     threads: Jobs = 1,
+    explain: Annotated[
+        Path | None, typer.Option(metavar="OUT.png", help="Draw the steps of restoring each plate.")
+    ] = None,
 ) -> None:
     """Read the plates in still pictures."""
     from edge.cli.batch import run_batch
@@ -31,7 +35,7 @@ def read(
     from edge.service.offline import read_image
     from edge.store.stills import stills_in
 
-    chosen = _with_models(configured(config, region))
+    chosen = _with_models(configured(config, region, restore))
 
     def job(source: str, _: Callable[[float], None]) -> Sequence[PipelineEvent]:
         found = read_image(source, chosen.reading, crop=crop, max_pixels=chosen.limits.max_pixels)
@@ -43,7 +47,12 @@ def read(
     sources = [
         path for image in images for path in list(map(str, stills_in(Path(image)))) or [image]
     ]
-    if not run_batch(sources, job, lambda event: show(event, as_json=as_json), threads):
+    sound = run_batch(sources, job, lambda event: show(event, as_json=as_json), threads)
+    if explain:
+        from edge.service.explain import explain_stills
+
+        explain_stills(map(Path, sources), explain, chosen, crop=crop)
+    if not sound:
         raise typer.Exit(1)
 
 
@@ -53,6 +62,7 @@ def replay(
     as_json: Json = False,
     config: ConfigFile = None,
     region: Regions = None,
+    restore: Restore = None,
     threads: Jobs = 1,
 ) -> None:
     """Run recordings through the pipeline; each is its own camera."""
@@ -60,7 +70,7 @@ def replay(
     from edge.cli.output import show
     from edge.service import offline
 
-    chosen = _with_models(configured(config, region))
+    chosen = _with_models(configured(config, region, restore))
 
     def job(source: str, progress: Callable[[float], None]) -> Iterator[PipelineEvent]:
         limit = chosen.limits.max_pixels
@@ -77,6 +87,7 @@ def evaluate(
     as_json: Json = False,
     config: ConfigFile = None,
     region: Regions = None,
+    restore: Restore = None,
     threads: Jobs = 1,
 ) -> None:
     """Score the reader on a folder of labelled pictures and videos."""
@@ -86,7 +97,7 @@ def evaluate(
     from edge.store.stills import is_still
     from edge.wire.messages import to_json
 
-    chosen = _with_models(configured(config, region))
+    chosen = _with_models(configured(config, region, restore))
     settings, limit = chosen.reading, chosen.limits.max_pixels
     labels = scoring.load_labels(folder)
     files = {str(folder / label.file): label.file for label in labels}

@@ -7,7 +7,7 @@ from typing import Annotated
 
 import typer
 
-from edge.cli.options import ConfigFile, Fps, Json, Regions, configured
+from edge.cli.options import ConfigFile, Fps, Json, Regions, Restore, configured
 from edge.errors import EdgeError
 from edge.events import Reading
 from edge.wire import endpoints
@@ -53,6 +53,7 @@ def run(
         ),
     ] = None,
     region: Regions = None,
+    restore: Restore = None,
     threads: Annotated[int | None, typer.Option(help="Cameras to read at once.")] = None,
     print_config: Annotated[
         bool, typer.Option("--print-config", help="Print the effective configuration, and stop.")
@@ -62,7 +63,7 @@ def run(
     from edge.service.daemon import Daemon
 
     flags = {"sockets.frames": frames, "sockets.readings": readings, "threads": threads}
-    chosen = configured(config, region, **flags)
+    chosen = configured(config, region, restore, **flags)
     if print_config:
         print(chosen.to_toml(), end="")
         return

@@ -16,14 +16,20 @@ Regions = Annotated[
         "--region", metavar="CODE", help="Favour a region's formats, such as de or de,nl."
     ),
 ]
+Restore = Annotated[
+    str | None,
+    typer.Option(metavar="none|nbp|all", help="How to restore doubtful plates. [default: all]"),
+]
 Jobs = Annotated[int, typer.Option("--threads", min=1, max=256, help="Inputs to work on at once.")]
 Crop = Annotated[bool, typer.Option("--crop", help="Each picture is one plate already.")]
 Fps = Annotated[float, typer.Option(min=0.01, help="The pace of a folder of frames.")]
 
 
-def configured(path: Path | None, regions: list[str] | None, **flags: object) -> "Config":
+def configured(
+    path: Path | None, regions: list[str] | None, restore: str | None, **flags: object
+) -> "Config":
     """The configuration, with flags named as `table.key` laid over it."""
     from edge.service.config import load_config
 
     codes = ",".join(regions).split(",") if regions else None
-    return load_config(path, {"reading.regions": codes, **flags})
+    return load_config(path, {"reading.regions": codes, "reading.restore": restore, **flags})

@@ -62,7 +62,8 @@ def _place(event: events.PipelineEvent | events.CameraChange) -> str:
 def _gist(event: events.PipelineEvent | events.CameraChange) -> str:
     match event:
         case events.Reading() | events.Sighting():
-            return f"{event.text:<10}  {event.confidence:.3f}{'' if event.sure else '  unsure'}"
+            remarks = ["unsure"] * (not event.sure) + ["restored"] * (event.method != "direct")
+            return "  ".join([f"{event.text:<10}", f"{event.confidence:.3f}", *remarks])
         case events.Unread():
             return event.reason + (f", perhaps {event.guess}" if event.guess else "")
         case events.Departure():

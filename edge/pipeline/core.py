@@ -2,7 +2,7 @@
 
 import math
 import secrets
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from itertools import count, permutations
 
 from edge.arrays import Image
@@ -10,6 +10,7 @@ from edge.errors import EdgeError
 from edge.events import End, PipelineEvent, Reading, Unread
 from edge.pictures import to_grey
 from edge.pipeline import associate
+from edge.pipeline.doubt import Doubt
 from edge.pipeline.passage import Moment, Passage
 from edge.pipeline.report import Repeats, Reporter
 from edge.pipeline.settings import Settings
@@ -32,6 +33,7 @@ class Pipeline:
 
     `source` names a recording, and makes events carry it and their offset into it. Passage ids
     start with `id_prefix`, by default a random one. Streams of one camera share `repeats`.
+    Doubtful plates are restored within the call that closes them, unless `defer` takes them over.
     """
 
     def __init__(
@@ -42,12 +44,14 @@ class Pipeline:
         source: str | None = None,
         id_prefix: str | None = None,
         repeats: Repeats | None = None,
+        defer: Callable[[Doubt], None] | None = None,
     ) -> None:
         self._settings = settings or Settings()
         self._models = load_models(self._settings.models)
         self._reporter = Reporter(camera, source, self._settings, repeats or Repeats())
         prefix = id_prefix or secrets.token_hex(8)
         self._ids = (f"{prefix}-{number}" for number in count(1))
+        self._defer = defer
         self._passages: list[Passage] = []
         self._gate = ChangeGate()
         self._time_s = -math.inf
@@ -97,17 +101,19 @@ class Pipeline:
 
     def read_still(self, image: Image, *, crop: bool = False) -> list[Reading | Unread]:
         """Reads a picture that stands alone, the most confident plate first."""
+        passages = self.still_passages(image, crop=crop)
+        words = [word for passage in passages for word in self._final_word(passage, "lost")]
+        return sorted(words, key=lambda word: -word.confidence)
+
+    def still_passages(self, image: Image, *, crop: bool = False) -> list[Passage]:
+        """All that may be a plate in a picture, as read directly."""
         grey, models = to_grey(image), self._models
         if crop:
             glimpses = [read_crop(models, grey)]
         else:
             found = locate(models.detector, grey, self._settings.search_px)
             glimpses = [read_detection(models, grey, detection) for detection in found]
-        passages = [self._open(glimpse, Moment(0.0, 0)) for glimpse in glimpses]
-        passages.sort(key=lambda passage: -passage.verdict.confidence)
-        return [
-            word for passage in passages if (word := self._reporter.final_word(passage, "lost"))
-        ]
+        return [self._open(glimpse, Moment(0.0, 0)) for glimpse in glimpses]
 
     def _search(self, grey: Image, now: Moment) -> None:
         detections = locate(self._models.detector, grey, self._settings.search_px)
@@ -162,5 +168,14 @@ class Pipeline:
     def _close(self, passage: Passage, end: End) -> list[PipelineEvent]:
         if passage.reported:
             return [self._reporter.departure(passage, passage.reported)] if end == "left" else []
-        word = self._reporter.final_word(passage, end)
+        return [*self._final_word(passage, end)]
+
+    def _final_word(self, passage: Passage, end: End) -> list[Reading | Unread]:
+        if self._settings.restore == "none" or not passage.doubtful:
+            word = self._reporter.final_word(passage, end)
+        elif self._defer:
+            self._defer(Doubt(passage, end, self._reporter, self._settings))
+            word = None
+        else:
+            word = Doubt(passage, end, self._reporter, self._settings).resolve()
         return [word] if word else []

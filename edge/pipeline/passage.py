@@ -1,10 +1,11 @@
 """One plate, from its first frame to its last."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from edge.pipeline.evidence import Evidence, View
 from edge.pipeline.settings import Settings
-from edge.vision.fuse import Verdict, fuse
+from edge.vision.fuse import Verdict, fullest, fuse
 from edge.vision.geometry import Box
 from edge.vision.models import Calibration
 from edge.vision.read import Glimpse
@@ -13,6 +14,7 @@ from edge.vision.track import Track
 _GONE_S = 1.5
 """A moving plate that is unseen for this long has left."""
 _PARKED_S = 1.0
+_PROBABLY = 0.5
 _SETTLED_FRAMES = 4
 _RECHECK_S = 0.25
 """A plate that is sure is read only this often, to notice a closer view or a different plate."""
@@ -36,6 +38,7 @@ class Passage:
         self.evidence = Evidence(View(glimpse, now.time_s))
         self.first = self.last = now
         self.sighted = False
+        self.method = "direct"
         self.reported: str | None = None
         """The text of its final word, if that was given while it stood."""
         self._read_s = now.time_s
@@ -45,6 +48,16 @@ class Passage:
     @property
     def sure(self) -> bool:
         return self.verdict.confidence >= self._settings.sure_at and not self.verdict.cut
+
+    @property
+    def doubtful(self) -> bool:
+        """Whether restoration could help: it is probably a plate, in full view, and not sure."""
+        return not (self.sure or self.verdict.cut) and self.verdict.plate_belief >= _PROBABLY
+
+    @property
+    def glimpses(self) -> Sequence[Glimpse]:
+        """Those that count, the best first."""
+        return fullest([view.glimpse for view in self.evidence.views])
 
     def needs_reading(self, time_s: float) -> bool:
         settled = self.sure and self.verdict.frames >= _SETTLED_FRAMES

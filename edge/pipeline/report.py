@@ -1,5 +1,6 @@
 """Puts passages into words."""
 
+import threading
 from typing import Any
 
 from edge.events import Departure, End, Reading, Sighting, Unread
@@ -14,20 +15,22 @@ _SKEW_US = 2_000_000
 
 
 class Repeats:
-    """What one camera has read in the last minute."""
+    """What one camera has read in the last minute. A restorer's thread may write to it too."""
 
     def __init__(self) -> None:
         self._latest: dict[str, tuple[str, float]] = {}
+        self._lock = threading.Lock()
 
     def earlier(self, text: str, time_s: float) -> str | None:
         id, seen_s = self._latest.get(text, (None, time_s))
         return id if time_s - seen_s <= _REPEAT_S else None
 
     def note(self, text: str, id: str, time_s: float) -> None:
-        self._latest = {
-            old: seen for old, seen in self._latest.items() if time_s - seen[1] <= 2 * _REPEAT_S
-        }
-        self._latest[text] = id, time_s
+        with self._lock:
+            recent = {
+                old: at for old, at in self._latest.items() if time_s - at[1] <= 2 * _REPEAT_S
+            }
+            self._latest = recent | {text: (id, time_s)}
 
 
 class Reporter:
@@ -53,6 +56,7 @@ class Reporter:
             **self._whereabouts(passage),
             reason=diagnose(best),
             guess=verdict.text,
+            method=passage.method,
             confidence=round(verdict.confidence, 4),
             alternatives=verdict.alternatives(),
             crop=encode_jpeg(best.crop),
@@ -86,6 +90,7 @@ class Reporter:
             "text": verdict.text,
             "confidence": round(verdict.confidence, 4),
             "sure": passage.sure,
+            "method": passage.method,
             "chars": verdict.chars(),
             "alternatives": verdict.alternatives(),
             "crop": encode_jpeg(passage.evidence.views[0].glimpse.crop),

@@ -1,7 +1,7 @@
 """What a user can tell the core."""
 
 from pathlib import Path
-from typing import Annotated, Self
+from typing import Annotated, Literal, Self
 
 from pydantic import AfterValidator, BaseModel, Field, model_validator
 
@@ -24,6 +24,8 @@ class Settings(BaseModel, frozen=True, extra="forbid", allow_inf_nan=False):
     search_px: int = Field(default=960, ge=160, le=8192)
     still_s: float = Field(default=3.0, gt=0)
     occlusion_s: float = Field(default=6.0, gt=0)
+    restore: Literal["none", "nbp", "all"] = "all"
+    nbp_ms: float = Field(default=40.0, gt=0, le=10_000)
     models: Path | None = None
 
     @model_validator(mode="after")

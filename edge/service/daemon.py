@@ -19,6 +19,7 @@ from edge.service.config import Config
 from edge.service.drops import Drops
 from edge.service.health import Health
 from edge.service.publisher import Publisher
+from edge.service.restoring import Restoring
 from edge.service.workers import Workers
 from edge.vision.models import load_models
 from edge.wire import sockets
@@ -41,6 +42,8 @@ class Daemon:
                     "to accept that, set insecure = true under [sockets]"
                 )
         self._model_version = load_models(config.reading.models).version
+        self._events: queue.SimpleQueue[Event] = queue.SimpleQueue()
+        self._restoring = Restoring(config.reading, self._events.put)
         with ExitStack() as opened:
             self._frames = ingest.listen(config.sockets.frames, config.limits)
             opened.callback(sockets.close, self._frames)
@@ -50,13 +53,19 @@ class Daemon:
         self.frames_endpoint = self._frames.get_string(zmq.LAST_ENDPOINT)
         self.readings_endpoint = self._publisher.socket.get_string(zmq.LAST_ENDPOINT)
 
-        self._events: queue.SimpleQueue[Event] = queue.SimpleQueue()
         self._stopping = threading.Event()
         self._health = Health(config.limits.max_cameras)
         self._drops = Drops(self._health)
         self._backlog = Backlog(round(config.limits.queue_mb * 1e6))
         self._ingest = ingest.Ingest(config.limits, self._backlog, self._health, self._drops)
-        self._workers = Workers(config, self._backlog, self._health, self._drops, self._events.put)
+        self._workers = Workers(
+            config,
+            self._backlog,
+            self._health,
+            self._drops,
+            self._events.put,
+            self._restoring.submit,
+        )
         self._status_due_s = 0.0
 
     def stop(self) -> None:
@@ -71,6 +80,7 @@ class Daemon:
             self._model_version,
         )
         with self._sockets, ThreadPoolExecutor(1 + self._config.threads) as threads:
+            self._restoring.start()
             intake = threads.submit(self._ingest.run, self._frames, self._stopping)
             workers = [threads.submit(self._workers.run) for _ in range(self._config.threads)]
             tasks: list[Future[None]] = [intake, *workers]
@@ -83,6 +93,7 @@ class Daemon:
                 self._backlog.close()
             self._publish_until(lambda: all(task.done() for task in tasks), ticking=False)
             self._workers.shut_down()
+            self._restoring.close()
             while not self._events.empty():
                 self._publisher.publish(self._events.get())
             self._publish_status()

@@ -1,10 +1,12 @@
 """Drives the core with one camera's frames."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 from edge.arrays import Image
 from edge.events import End, PipelineEvent
 from edge.pipeline.core import Pipeline
+from edge.pipeline.doubt import Doubt
 from edge.pipeline.report import Repeats
 from edge.pipeline.settings import Settings
 from edge.service.backlog import Arrival
@@ -24,8 +26,8 @@ class _Stream:
 class Feed:
     """Each stream that uses the camera's name is tracked apart."""
 
-    def __init__(self, camera: str, settings: Settings) -> None:
-        self._camera, self._settings = camera, settings
+    def __init__(self, camera: str, settings: Settings, defer: Callable[[Doubt], None]) -> None:
+        self._camera, self._settings, self._defer = camera, settings, defer
         self._streams: dict[str | None, _Stream] = {}
         self._repeats = Repeats()
 
@@ -36,7 +38,9 @@ class Feed:
                 events = self.end(
                     min(self._streams, key=lambda s: self._streams[s].clock.arrived_s)
                 )
-            pipeline = Pipeline(self._camera, self._settings, repeats=self._repeats)
+            pipeline = Pipeline(
+                self._camera, self._settings, repeats=self._repeats, defer=self._defer
+            )
             self._streams[header.stream] = _Stream(pipeline, StreamClock(arrival.arrived_s))
         stream = self._streams[header.stream]
         stream.clock.advance(header.time_us, arrival.arrived_s)

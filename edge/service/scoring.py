@@ -72,22 +72,22 @@ def score(labels: Sequence[Label], readings: Mapping[str, Sequence[Reading]]) ->
 
 
 def _count(label: Label, readings: Sequence[Reading]) -> dict[str, int]:
-    truth = {_folded(text) for text in label.texts}
+    truth = {folded(text) for text in label.texts}
     unknown = sum(not plate.text for plate in label.plates)
     ranked = sorted(readings, key=lambda reading: -reading.confidence)
     best = ranked[: len(truth) + unknown]
-    sure = {_folded(reading.text) for reading in best if reading.sure}
+    sure = {folded(reading.text) for reading in best if reading.sure}
     return {
         "files": 1,
         "plates": len(truth),
-        "read": len(truth & {_folded(reading.text) for reading in best}),
+        "read": len(truth & {folded(reading.text) for reading in best}),
         "exact": len(label.texts & {reading.text for reading in best}),
         "sure": len(sure & truth),
         "sure_wrong": max(len(sure - truth) - unknown, 0),
-        "extra": max(len(ranked) - len(truth & {_folded(r.text) for r in ranked}) - unknown, 0),
+        "extra": max(len(ranked) - len(truth & {folded(r.text) for r in ranked}) - unknown, 0),
     }
 
 
-def _folded(text: str) -> str:
+def folded(text: str) -> str:
     """Many labels mix O and 0."""
     return text.replace("O", "0")

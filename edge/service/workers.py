@@ -1,11 +1,11 @@
 """Takes frames from the backlog through the core."""
 
 import time
-import traceback
 from collections.abc import Callable, Iterable
 
-from edge.errors import FrameError
+from edge.errors import FrameError, whereabouts
 from edge.events import Event
+from edge.pipeline.doubt import Doubt
 from edge.service.backlog import Arrival, Backlog
 from edge.service.config import Config
 from edge.service.drops import Drops
@@ -24,9 +24,10 @@ class Workers:
         health: Health,
         drops: Drops,
         emit: Callable[[Event], None],
+        defer: Callable[[Doubt], None],
     ) -> None:
         self._config, self._backlog, self._health, self._drops = config, backlog, health, drops
-        self._emit = emit
+        self._emit, self._defer = emit, defer
         self._feeds: dict[str, Feed] = {}
         self.give_up_s = float("inf")
         """After this moment frames are shed, so that a stop does not wait on a long backlog."""
@@ -38,10 +39,7 @@ class Workers:
                 try:
                     self._serve(camera, arrival, now_s)
                 except Exception as error:
-                    # Its message could hold a plate; its type and place cannot.
-                    place = traceback.extract_tb(error.__traceback__)[-1]
-                    detail = f"{type(error).__name__} at {place.filename}:{place.lineno}"
-                    self._drops.add(camera, "internal_error", detail)
+                    self._drops.add(camera, "internal_error", whereabouts(error))
 
     def let_time_pass(self) -> None:
         for camera in list(self._feeds):
@@ -54,7 +52,7 @@ class Workers:
 
     def _serve(self, camera: str, arrival: Arrival | None, now_s: float) -> None:
         if camera not in self._feeds:
-            self._feeds[camera] = Feed(camera, self._config.reading)
+            self._feeds[camera] = Feed(camera, self._config.reading, self._defer)
         feed = self._feeds[camera]
         self._emit_all(feed.tick(arrival.arrived_s if arrival else now_s))
         if arrival is None:

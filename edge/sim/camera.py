@@ -40,7 +40,7 @@ class Camera:
 
     def capture(self, scene: Image, rng: Generator) -> Image:
         if self.defocus_px or any(self.smear_px):
-            scene = cv2.filter2D(scene, -1, self._spread())
+            scene = cv2.filter2D(scene, -1, spread(self.defocus_px, self.smear_px))
         if self.blur_px:
             scene = cv2.GaussianBlur(scene, (0, 0), self.blur_px)
         # Each row is a slice of one short run of noise, which is far cheaper than drawing it all.
@@ -57,15 +57,16 @@ class Camera:
         _, encoded = cv2.imencode(".jpg", picture, [cv2.IMWRITE_JPEG_QUALITY, self.jpeg_quality])
         return np.asarray(cv2.imdecode(encoded, cv2.IMREAD_UNCHANGED))
 
-    def _spread(self) -> Floats:
-        """The disc of defocus dragged along the smear."""
-        path = np.array(self.smear_px)
-        reach = int(self.defocus_px + np.abs(path).max() / 2) + 1
-        y, x = np.mgrid[-reach : reach + 1, -reach : reach + 1]
-        centres = np.linspace(-0.5, 0.5, 2 * reach + 1)[:, None, None, None] * path
-        distance = np.hypot(x - centres[..., 0], y - centres[..., 1])
-        weights = np.clip(max(self.defocus_px, 0.5) + 0.5 - distance, 0, 1).sum(axis=0)
-        return np.asarray(weights / weights.sum(), np.float32)
+
+def spread(defocus_px: float, smear_px: tuple[float, float]) -> Floats:
+    """What becomes of a point: the disc of defocus dragged along the smear."""
+    path = np.array(smear_px)
+    reach = int(defocus_px + np.abs(path).max() / 2) + 1
+    y, x = np.mgrid[-reach : reach + 1, -reach : reach + 1]
+    centres = np.linspace(-0.5, 0.5, 2 * reach + 1)[:, None, None, None] * path
+    distance = np.hypot(x - centres[..., 0], y - centres[..., 1])
+    weights = np.clip(max(defocus_px, 0.5) + 0.5 - distance, 0, 1).sum(axis=0)
+    return np.asarray(weights / weights.sum(), np.float32)
 
 
 def write_h264(target: Path | BinaryIO, frames: Iterable[Image], fps: float, crf: int = 23) -> None:

@@ -5,18 +5,18 @@ Columns are probabilities, shaped (columns, 1 + len(ALPHABET)); symbol 0 is the 
 
 from collections import defaultdict
 from collections.abc import Sequence
+from operator import itemgetter
 
 import numpy as np
 
 from edge.arrays import Floats
 from edge.vision.formats import ALPHABET
 
-_BEAM = 8
 _FAINTEST = 0.004
 _SYMBOLS = {char: index for index, char in enumerate(ALPHABET, 1)}
 
 
-def likeliest(columns: Floats) -> dict[str, float]:
+def likeliest(columns: Floats, beam: int = 8) -> dict[str, float]:
     """The leading texts, best first, each with a lower bound on its probability."""
     options: list[list[tuple[str, float]]] = [[] for _ in columns]
     at, symbols = np.nonzero(columns > _FAINTEST)
@@ -26,14 +26,16 @@ def likeliest(columns: Floats) -> dict[str, float]:
     paths = [(("", ""), 1.0)]
     for choices in options:
         grown: dict[tuple[str, str], float] = defaultdict(float)
+        hopeless = _FAINTEST * paths[0][1]
         for (text, last), so_far in paths:
             for char, p in choices:
-                grown[text if char == last else text + char, char] += so_far * p
-        paths = sorted(grown.items(), key=lambda path: -path[1])[: 2 * _BEAM]
+                if so_far * p > hopeless:
+                    grown[text if char == last else text + char, char] += so_far * p
+        paths = sorted(grown.items(), key=itemgetter(1), reverse=True)[: 2 * beam]
     texts: dict[str, float] = defaultdict(float)
     for (text, _), p in paths:
         texts[text] += p
-    return dict(sorted(texts.items(), key=lambda item: -item[1])[:_BEAM]) or {"": 0.0}
+    return dict(sorted(texts.items(), key=lambda item: -item[1])[:beam])
 
 
 def likelihoods(columns: Floats, texts: Sequence[str]) -> Floats:
@@ -54,3 +56,21 @@ def likelihoods(columns: Floats, texts: Sequence[str]) -> Floats:
     each = np.arange(len(texts))
     on_last_char = forward[2 * lengths - 1, each] * (lengths > 0)[:, None]
     return np.asarray((forward[2 * lengths, each] + on_last_char).T)
+
+
+def places(columns: Floats, text: str) -> Floats:
+    """Where each character of a text most probably is, as a share of the strip's width."""
+    states = np.zeros(2 * len(text) + 1, np.intp)
+    states[1::2] = [_SYMBOLS[char] for char in text]
+    moves = np.eye(len(states)) + np.eye(len(states), k=1)
+    moves += np.diag(states[2:] != states[:-2], k=2) if text else 0
+    emitted = columns[:, states].astype(np.float64) + 1e-8
+    forward, backward = np.zeros((2, *emitted.shape))
+    forward[0, :2], backward[-1, -2:] = emitted[0, :2], 1
+    for column in range(1, len(columns)):
+        forward[column] = forward[column - 1] @ moves * emitted[column]
+        backward[-1 - column] = moves @ (backward[-column] * emitted[-column])
+    presence = (forward * backward)[:, 1::2] + 1e-300
+    return np.asarray(
+        (np.arange(len(columns)) + 0.5) @ presence / presence.sum(axis=0) / len(columns)
+    )

@@ -8,6 +8,7 @@ from difflib import SequenceMatcher
 
 import numpy as np
 
+from edge.arrays import Floats
 from edge.events import Alternative, Char
 from edge.vision import ctc
 from edge.vision.formats import REGIONS
@@ -20,16 +21,16 @@ _FLOOR = 1e-4
 """No frame may rule a text out: it may have been spoiled, or half hidden."""
 _REGION_ODDS = 12.0
 """How much likelier a text is for fitting a format of the user's regions."""
-_WHOLE_WHEN_CUT = 0.3
-"""The chance that a plate at the edge of the frame has no character beyond it."""
+_WHOLE_IF_FRAGMENT = 0.3
+"""The chance that a text at the frame's edge, or a lone character, is a whole plate."""
 
 
 @dataclass(frozen=True)
 class Verdict:
     shares: dict[str, float]
     """The leading texts, best first, with their shares of the evidence before calibration."""
-    confidence: float
-    """The probability that this is a plate and that the best text is wholly right."""
+    right: float
+    """The probability that the best text is right, if this is a whole plate."""
     plate_belief: float
     cut: bool
     frames: int
@@ -38,11 +39,20 @@ class Verdict:
     def text(self) -> str:
         return next(iter(self.shares))
 
+    @property
+    def confidence(self) -> float:
+        """The probability that this is a plate and that the best text is all of it."""
+        return self._whole_plate * self.right
+
+    @property
+    def _whole_plate(self) -> float:
+        fragment = self.cut or len(self.text) < 2
+        return self.plate_belief * (_WHOLE_IF_FRAGMENT if fragment else 1)
+
     def alternatives(self, most: int = 4) -> tuple[Alternative, ...]:
         """The runners-up, which share the best text's doubt."""
         best = self.shares[self.text]
-        whole = self.plate_belief * (_WHOLE_WHEN_CUT if self.cut else 1)
-        scale = min((whole - self.confidence) / max(1 - best, 1e-5), self.confidence / best)
+        scale = self._whole_plate * min((1 - self.right) / max(1 - best, 1e-5), self.right / best)
         others = [(text, round(share * scale, 4)) for text, share in self.shares.items() if text]
         return tuple(Alternative(text, p) for text, p in others if text != self.text and p)[:most]
 
@@ -65,32 +75,44 @@ def fuse(glimpses: Sequence[Glimpse], calibration: Calibration, regions: Sequenc
     A product would count correlated frames as independent. The calibration says instead how much
     more a number of agreeing frames is worth than one.
     """
-    glimpses = _fullest(glimpses)
-    weights = np.array([glimpse.quality for glimpse in glimpses])
-    weights /= weights.sum()
+    glimpses = fullest(glimpses)
+    weights = _weights(glimpses)
     votes: Counter[str] = Counter()
     for glimpse, weight in zip(glimpses, weights, strict=True):
         votes.update({text: p * weight for text, p in glimpse.texts.items()})
     texts = [text for text, _ in votes.most_common(_CANDIDATES)]
+    scores = direct_scores(glimpses, texts, _FLOOR if len(glimpses) > 1 else 1e-30)
+    odds = np.exp(scores + np.append(region_log_odds(texts, regions), 0))
+    ranked = sorted(zip((odds[:-1] / odds.sum()).tolist(), texts, strict=True), reverse=True)
+    share, text = ranked[0]
+    return Verdict(
+        shares={text: share for share, text in ranked},
+        right=logistic(calibration.text, logit(share), math.log(len(glimpses))) if text else 0.0,
+        plate_belief=float(weights @ [glimpse.plate_belief for glimpse in glimpses]),
+        cut=glimpses[0].cut,
+        frames=len(glimpses),
+    )
 
+
+def direct_scores(glimpses: Sequence[Glimpse], texts: Sequence[str], floor: float) -> Floats:
+    """The mean log probability of each text, and last of all other texts together."""
     likelihoods = ctc.likelihoods(np.stack([glimpse.columns for glimpse in glimpses]), texts)
     unlisted = np.clip(1 - likelihoods.sum(axis=1, keepdims=True), 1e-7, 1)
-    floor = _FLOOR if len(glimpses) > 1 else 1e-30
-    scores = np.exp(weights @ np.log(np.hstack([np.maximum(likelihoods, floor), unlisted])))
-    scores[:-1] *= [
-        _REGION_ODDS if any(REGIONS[code].allows(text) for code in regions) else 1 for text in texts
-    ]
-    ranked = sorted(zip((scores[:-1] / scores.sum()).tolist(), texts, strict=True), reverse=True)
-    share, text = ranked[0]
-
-    belief = float(weights @ [glimpse.plate_belief for glimpse in glimpses])
-    cut = glimpses[0].cut
-    right = logistic(calibration.text, logit(share), math.log(len(glimpses))) if text else 0.0
-    confidence = belief * right * (_WHOLE_WHEN_CUT if cut else 1)
-    return Verdict({text: share for share, text in ranked}, confidence, belief, cut, len(glimpses))
+    by_frame = np.log(np.hstack([np.maximum(likelihoods, floor), unlisted]))
+    return np.asarray(_weights(glimpses) @ by_frame)
 
 
-def _fullest(glimpses: Sequence[Glimpse]) -> Sequence[Glimpse]:
+def region_log_odds(texts: Sequence[str], regions: Sequence[str]) -> Floats:
+    fits = [any(REGIONS[code].allows(text) for code in regions) for text in texts]
+    return np.where(fits, math.log(_REGION_ODDS), 0)
+
+
+def _weights(glimpses: Sequence[Glimpse]) -> Floats:
+    qualities = np.array([glimpse.quality for glimpse in glimpses])
+    return np.asarray(qualities / qualities.sum())
+
+
+def fullest(glimpses: Sequence[Glimpse]) -> Sequence[Glimpse]:
     """Leaves out views of a part, behind the frame's edge or a post, if the whole was seen."""
     glimpses = [glimpse for glimpse in glimpses if not glimpse.cut] or glimpses
     clear = {glimpse.text for glimpse in glimpses if glimpse.probability > 0.8}

@@ -5,25 +5,30 @@ from dataclasses import dataclass
 from functools import cache
 from importlib.resources import files
 from pathlib import Path
-from typing import Literal
+from typing import Annotated, Literal
 
 import numpy as np
 import onnxruntime
-from pydantic import BaseModel, ValidationError
+from pydantic import BaseModel, Field, ValidationError
 
 from edge.arrays import Floats, Image
 from edge.errors import EdgeError, naming
 
 NETWORKS = ("detector.onnx", "aligner.onnx", "reader.onnx")
+POTENTIALS = "potentials.npy"
 
 
 class Calibration(BaseModel, frozen=True):
-    """The weights of two logistic regressions, fitted by tools.training.calibrate."""
+    """The weights of the regressions that give confidences, fitted by tools.training.calibrate."""
 
     plate: tuple[float, float, float]
     """Whether it is a plate: on one, the detector's logit and the aligner's."""
     text: tuple[float, float, float]
     """Whether the text is right: on one, the logit of its fused share and the log of the frames."""
+    mixing: Annotated[tuple[float, ...], Field(min_length=10, max_length=10)]
+    """Which text, after restoration: on `Ballot.terms`."""
+    restored: Annotated[tuple[float, ...], Field(min_length=7, max_length=7)]
+    """Whether that text is right: on one and `Ballot.grounds`."""
 
 
 class Manifest(BaseModel, frozen=True):
@@ -50,6 +55,7 @@ class Models:
     detector: Network
     aligner: Network
     reader: Network
+    potentials: Path
     calibration: Calibration
     version: str
 
@@ -63,14 +69,12 @@ def load_models(folder: Path | None = None) -> Models:
             manifest = Manifest.model_validate_json(path.read_bytes())
         except ValidationError as error:
             raise EdgeError("damaged, or not a model manifest of format 1") from error
-    networks = []
-    for name in NETWORKS:
-        with naming(path := folder / name):
-            model = path.read_bytes()
-            if hashlib.sha256(model).hexdigest() != manifest.sha256.get(name):
+    for name in dict.fromkeys([*NETWORKS, *manifest.sha256]):
+        with naming(path := folder / name), path.open("rb") as file:
+            if hashlib.file_digest(file, "sha256").hexdigest() != manifest.sha256.get(name):
                 raise EdgeError(
                     "damaged model: its checksum is not the manifest's; install it again"
                 )
-        networks.append(Network(model))
-    detector, aligner, reader = networks
-    return Models(detector, aligner, reader, manifest.calibration, manifest.version)
+    detector, aligner, reader = (Network((folder / name).read_bytes()) for name in NETWORKS)
+    potentials = folder / POTENTIALS
+    return Models(detector, aligner, reader, potentials, manifest.calibration, manifest.version)

@@ -8,7 +8,7 @@ from edge.arrays import Floats, Image
 from edge.vision import ctc
 from edge.vision.geometry import Box, side_lengths
 from edge.vision.locate import Detection
-from edge.vision.models import Models
+from edge.vision.models import Models, Network
 from edge.vision.odds import logistic
 from edge.vision.rectify import TextBlock, align, strip
 from edge.vision.shapes import WINDOW_MARGIN
@@ -69,12 +69,16 @@ def read_crop(models: Models, image: Image) -> Glimpse:
     return _read(models, image, whole, whole, align(models.aligner, image, whole), 1.0, False)
 
 
+def read_columns(reader: Network, image: Image, block: TextBlock) -> Floats:
+    logits = reader(strip(image, block))
+    odds = np.exp(logits - logits.max(axis=1, keepdims=True))
+    return np.asarray(odds / odds.sum(axis=1, keepdims=True))
+
+
 def _read(
     models: Models, image: Image, box: Box, window: Box, block: TextBlock, belief: float, cut: bool
 ) -> Glimpse:
-    logits = models.reader(strip(image, block))
-    columns = np.exp(logits - logits.max(axis=1, keepdims=True))
-    columns /= columns.sum(axis=1, keepdims=True)
+    columns = read_columns(models.reader, image, block)
     whole = Box.of_image(image)
     x, y, w, h = window.clipped(whole).rounded()
     crop = image[y : y + h, x : x + w].copy()

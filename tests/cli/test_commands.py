@@ -8,7 +8,7 @@ import cv2
 import pytest
 
 from tests.processes import COMMAND, PATIENCE_S, assert_one_line_error, edge_lpr
-from tests.scenery import FIRST, SECOND, plate, text_of
+from tests.scenery import FIRST, SECOND, plate, smeared, text_of
 
 BOTH = [text_of(FIRST), text_of(SECOND)]
 
@@ -103,3 +103,18 @@ def test_a_damaged_model_is_one_line(tmp_path, name):
     (tmp_path / "edge.toml").write_text("reading.models = 'models'")
     result = edge_lpr("read", "a.jpg", "b.jpg", "--config", tmp_path / "edge.toml")
     assert_one_line_error(result, name, "damaged")
+
+
+def test_explain_draws_the_steps_and_changes_no_reading(tmp_path):
+    cv2.imwrite(str(tmp_path / "car.png"), smeared(FIRST)[5])
+    plain = edge_lpr("read", "car.png", "--json", cwd=tmp_path)
+    drawn = edge_lpr("read", "car.png", "--json", "--explain", "steps.png", cwd=tmp_path)
+    assert drawn.returncode == 0 and drawn.stdout == plain.stdout and '"nbp"' in plain.stdout
+    steps = cv2.imread(str(tmp_path / "steps.png"))
+    assert len(steps) > 600 and (steps == (40, 40, 220)).all(axis=2).any()
+    assert (
+        '"nbp"'
+        not in edge_lpr("read", "car.png", "--json", "--restore", "none", cwd=tmp_path).stdout
+    )
+    unwritable = edge_lpr("read", "car.png", "--explain", "no/steps.png", cwd=tmp_path)
+    assert_one_line_error(unwritable, "no/steps.png", "No such file")

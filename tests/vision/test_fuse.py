@@ -7,11 +7,11 @@ from edge.vision import ctc
 from edge.vision.formats import ALPHABET
 from edge.vision.fuse import fuse
 from edge.vision.geometry import Box
-from edge.vision.models import Calibration
+from edge.vision.models import load_models
 from edge.vision.read import Glimpse
 from edge.vision.rectify import TextBlock
 
-CALIBRATION = Calibration(plate=(0, 0, 1), text=(0, 1, 0.4))
+CALIBRATION = load_models().calibration.model_copy(update={"text": (0, 1, 0.4)})
 
 
 def glimpse(*places, cut=False, width=120):

@@ -1,32 +1,33 @@
-"""Fits the confidence on held-out real plates, and writes the networks' manifest.json."""
+"""Fits the confidences on held-out real plates, and writes manifest.json."""
 
-import argparse
-import hashlib
 import math
 from collections.abc import Iterator, Sequence
-from pathlib import Path
 
 import cv2
 import numpy as np
 from numpy.random import Generator
 from rich.progress import track
 
-from edge.arrays import Floats, Image
-from edge.sim.paint import pick
+from edge.pipeline.budget import Budget
+from edge.pipeline.core import Pipeline
+from edge.pipeline.doubt import Doubt
+from edge.pipeline.restoration import Restorer
+from edge.pipeline.settings import Settings
 from edge.vision.fuse import fuse
-from edge.vision.geometry import Box, unwarp
 from edge.vision.locate import locate
-from edge.vision.models import NETWORKS, Calibration, Manifest, Models, load_models
+from edge.vision.models import Models
 from edge.vision.odds import logit
-from edge.vision.read import read_crop, read_detection
-from tools.training import dataset
+from edge.vision.read import Glimpse, read_crop, read_detection
+from edge.vision.reconsider import Ballot
+from tools.training import dataset, passages
+from tools.training.arguments import data_parser
 from tools.training.degrade import degraded, log_uniform
+from tools.training.manifest import UNCALIBRATED, publish
+from tools.training.regression import Case, fit_choice, fit_logistic
 from tools.training.stock import Stock
 
-Case = tuple[tuple[float, float], bool]
-"""Two features, and the truth."""
-
-_NEUTRAL = Calibration(plate=(0, 0, 1), text=(0, 1, 0))
+Known = tuple[str, Sequence[Glimpse]]
+"""A plate's true text, and its views."""
 
 
 def _plate_cases(
@@ -54,75 +55,78 @@ def _plate_cases(
                     yield (found.logit, glimpse.block.plate_logit), marked
 
 
-def _text_cases(models: Models, crops: Sequence[dataset.Picture], rng: Generator) -> Iterator[Case]:
-    """Each crop as it is, then as tracks through worse cameras."""
-    for crop in track(crops, "Crops"):
-        tracks = [[crop.image], *(_filmed(crop.image, rng) for _ in range(5))]
-        for frames in tracks:
-            verdict = fuse([read_crop(models, frame) for frame in frames], _NEUTRAL, ())
-            features = logit(verdict.shares[verdict.text]), math.log(verdict.frames)
-            yield features, verdict.text == crop.marks[0].text
+def _stills(models: Models, crops: Sequence[dataset.Picture], rng: Generator) -> Iterator[Known]:
+    # One crop of each plate, or a car that was followed for long would rule the fit.
+    by_text = {text: crop.image for crop in crops if crop.held_out and (text := crop.marks[0].text)}
+    for text, image in by_text.items():
+        for picture in (image, *(degraded(image, image.shape[1] / 9, rng) for _ in range(3))):
+            yield text, [read_crop(models, picture)]
 
 
-def _filmed(image: Image, rng: Generator) -> list[Image]:
-    """Frames of a plate that comes closer to one camera."""
-    whole, camera_seed = Box.of_image(image), rng.integers(2**32)
-    nearest_px = min(log_uniform(rng, 36, 140), whole.w)
-    frames = []
-    for share in np.linspace(1, rng.uniform(0.7, 1), pick(rng, (1, 1, 2, 4, 8, 16))):
-        window = whole.grown(0.05, 0.08).corners + rng.normal(0, 0.015, 2) * whole[2:]
-        width = round(1.1 * nearest_px * share)
-        frame = unwarp(image, window, width, max(round(width * whole.h / whole.w), 8))
-        frames.append(degraded(frame, nearest_px / 9, np.random.default_rng(camera_seed)))
-    return frames
+def _tracks(
+    settings: Settings, subjects: Sequence[passages.Subject], rng: Generator
+) -> Iterator[Known]:
+    """Passages through the real pipeline, which hands them all over as doubtful."""
+    never_sure = settings.model_copy(update={"sure_at": 1.0})
+    for subject in track(subjects, "Passages"):
+        for kind in passages.KINDS:
+            ended: list[Doubt] = []
+            pipeline = Pipeline(settings=never_sure, defer=ended.append)
+            for index, frame in enumerate(passages.film(subject, kind, rng)):
+                pipeline.step(frame, index / passages.FPS)
+            pipeline.finish()
+            if ended:
+                yield subject.text, max((doubt.passage.glimpses for doubt in ended), key=len)
 
 
-def _fit(name: str, cases: Sequence[Case]) -> tuple[float, float, float]:
-    """Logistic regression by Newton's method. Prints how well it agrees with the cases."""
-    features = np.array([(1, *pair) for pair, _ in cases])
-    truth = np.array([right for _, right in cases], float)
-    weights = np.zeros(3)
-    for _ in range(30):
-        belief: Floats = 1 / (1 + np.exp(-features @ weights))
-        curvature = features.T * (belief * (1 - belief)) @ features + np.eye(3)
-        weights += np.linalg.solve(curvature, features.T @ (truth - belief) - weights)
-    print(f"{name}: weights {weights.round(3)}")
-    bins = np.digitize(belief, (0.1, 0.5, 0.75, 0.9, 0.97))
-    for chosen in (bins == index for index in np.unique(bins)):
-        said, true = belief[chosen].mean(), truth[chosen].mean()
-        print(f"  {chosen.sum():5} cases  said {said:.3f}  true {true:.3f}")
-    intercept, first, second = weights.round(4).tolist()
-    return intercept, first, second
+def _text_cases(models: Models, plates: Sequence[Known]) -> Iterator[Case]:
+    for text, glimpses in plates:
+        verdict = fuse(glimpses, models.calibration, ())
+        yield (logit(verdict.shares[verdict.text]), math.log(verdict.frames)), verdict.text == text
 
 
-def write_manifest(folder: Path, calibration: Calibration) -> None:
-    sums = {name: hashlib.sha256((folder / name).read_bytes()).hexdigest() for name in NETWORKS}
-    version = hashlib.sha256(f"{sums}{calibration}".encode()).hexdigest()[:12]
-    manifest = Manifest(version=version, sha256=sums, calibration=calibration)
-    (folder / "manifest.json").write_text(manifest.model_dump_json(indent=2) + "\n")
+def _ballots(
+    models: Models, settings: Settings, plates: Sequence[Known]
+) -> Iterator[tuple[str, Ballot]]:
+    """The last ballot of each doubtful plate."""
+    restorer = Restorer(models, ())
+    for text, glimpses in track(plates, "Restoring"):
+        direct = fuse(glimpses, models.calibration, ())
+        if direct.confidence < settings.sure_at:
+            restorations = list(restorer.passes(glimpses, direct, Budget(settings.nbp_ms)))
+            yield from ((text, restoration.votes) for restoration in restorations[-1:])
+
+
+def _restored_cases(
+    ballots: Sequence[tuple[str, Ballot]], mixing: Sequence[float]
+) -> Iterator[Case]:
+    for text, votes in ballots:
+        shares = votes.tally(mixing)
+        yield votes.grounds(shares), votes.texts[int(shares.argmax())] == text
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("data", type=Path, help="holds the labelled folders scenes/ and crops/")
-    parser.add_argument("fonts", type=Path, help="the folder that fetch-fonts.sh filled")
-    parser.add_argument("--out", type=Path, default=Path("models"))
-    parser.add_argument("--seed", type=int, default=0)
-    args = parser.parse_args()
+    args = data_parser(__doc__).parse_args()
     cv2.setNumThreads(1)
-    rng = np.random.default_rng(args.seed)
-    scenes = [scene for scene in dataset.load(args.data / "scenes") if scene.held_out]
+    rng, settings = np.random.default_rng(args.seed), Settings(models=args.models)
+    scenes = dataset.load(args.data / "scenes")
     crops = dataset.relabelled(dataset.load(args.data / "crops"))
-    # One crop of each plate, so that a car followed for long does not rule the fit.
-    by_text = {crop.marks[0].text: crop for crop in crops if crop.held_out and crop.marks[0].text}
+    models = publish(args.models, UNCALIBRATED)
 
-    write_manifest(args.out, _NEUTRAL)
-    models = load_models(args.out)
-    calibration = Calibration(
-        plate=_fit("plate", list(_plate_cases(models, scenes, Stock(args.fonts), rng))),
-        text=_fit("text", list(_text_cases(models, list(by_text.values()), rng))),
+    def adopt(**weights: Sequence[float]) -> Models:
+        return publish(args.models, models.calibration.model_copy(update=weights))
+
+    held_out = [scene for scene in scenes if scene.held_out]
+    models = adopt(
+        plate=fit_logistic("plate", [*_plate_cases(models, held_out, Stock(args.fonts), rng)])
     )
-    write_manifest(args.out, calibration)
+    subjects = passages.held_out_subjects(scenes, crops)
+    plates = [*_stills(models, crops, rng), *_tracks(settings, subjects, rng)]
+    models = adopt(text=fit_logistic("text", [*_text_cases(models, plates)]))
+    ballots = [*_ballots(models, settings, plates)]
+    mixing = fit_choice([(b.terms, b.texts.index(text)) for text, b in ballots if text in b.texts])
+    print(f"mixing: weights {mixing}")
+    adopt(mixing=mixing, restored=fit_logistic("restored", [*_restored_cases(ballots, mixing)]))
 
 
 if __name__ == "__main__":

@@ -107,7 +107,7 @@ def main() -> None:
     else:
         _train(model, args)
     free_axes = {2: "height", 3: "width"}
-    loop.export(model, (1, 1, 64, 64), free_axes, args.out / "detector.onnx")
+    loop.export(model, (1, 1, 64, 64), free_axes, args.models / "detector.onnx")
 
 
 if __name__ == "__main__":

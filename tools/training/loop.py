@@ -13,6 +13,8 @@ from numpy.random import Generator
 from rich.progress import track
 from torch import Tensor, nn
 
+from tools.training.arguments import data_parser
+
 Losses = Callable[[Generator, float], Mapping[str, Tensor]]
 """Draws a batch and returns its named losses, given the share of training that is done."""
 
@@ -20,13 +22,9 @@ _SAVE_EVERY = 250
 
 
 def arguments(description: str | None, steps: int) -> argparse.Namespace:
-    parser = argparse.ArgumentParser(description=description)
-    parser.add_argument("data", type=Path, help="holds the labelled folders scenes/ and crops/")
-    parser.add_argument("fonts", type=Path, help="the folder that fetch-fonts.sh filled")
+    parser = data_parser(description)
     parser.add_argument("checkpoint", type=Path, help="resumed from if it exists")
-    parser.add_argument("--out", type=Path, default=Path("models"))
     parser.add_argument("--steps", type=int, default=steps)
-    parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--threads", type=int, default=1)
     parser.add_argument("--export-only", action="store_true", help="export the checkpoint as it is")
     args = parser.parse_args()

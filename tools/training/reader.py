@@ -151,8 +151,10 @@ def main() -> None:
         loop.restore(model, args.checkpoint)
     else:
         _train(model, args)
-    loop.export(model.aligner, (1, 1, *WINDOW_SIZE[::-1]), {0: "batch"}, args.out / "aligner.onnx")
-    loop.export(model.reader, (1, 1, *STRIP_SIZE[::-1]), {0: "batch"}, args.out / "reader.onnx")
+    loop.export(
+        model.aligner, (1, 1, *WINDOW_SIZE[::-1]), {0: "batch"}, args.models / "aligner.onnx"
+    )
+    loop.export(model.reader, (1, 1, *STRIP_SIZE[::-1]), {0: "batch"}, args.models / "reader.onnx")
 
 
 if __name__ == "__main__":

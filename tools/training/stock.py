@@ -28,6 +28,10 @@ _FRESH_SHARE = 0.5
 """Drawing is the dearest part of making a sample, so each plate is used about twice."""
 
 
+def font_files(folder: Path) -> list[Path]:
+    return sorted(path for path in folder.iterdir() if path.suffix in (".ttf", ".woff"))
+
+
 def load_face(path: Path) -> Face:
     font = ImageFont.truetype(path, 120)
     glyphs = {}
@@ -42,7 +46,7 @@ def load_face(path: Path) -> Face:
 
 class Stock:
     def __init__(self, fonts: Path) -> None:
-        paths = sorted(path for path in fonts.iterdir() if path.suffix in (".ttf", ".woff"))
+        paths = font_files(fonts)
         self._fonts = [load_face(path) for path in paths]
         self._german = [
             face

@@ -1,0 +1,48 @@
+"""How numerical kernels are compiled."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import Any, TypeVar, cast
+
+import numba
+from numba.core import event
+
+F = TypeVar("F", bound=Callable[..., Any])
+
+_OPTIONS: dict[str, Any] = {
+    "nogil": True,
+    "fastmath": {"reassoc", "contract", "arcp", "nsz"},
+    "error_model": "numpy",
+}
+
+
+def kernel(function: F, **options: Any) -> F:
+    """Compiles on first use, to code that releases the GIL and is kept on disk."""
+    try:
+        return cast(F, numba.njit(cache=True, **_OPTIONS, **options)(function))
+    except RuntimeError:  # There is no folder that it may write to.
+        return cast(F, numba.njit(**_OPTIONS, **options)(function))
+
+
+def leaf(function: F) -> F:
+    """A kernel that makes no array. Counting references would cost more than its work."""
+    return kernel(function, _nrt=False)
+
+
+class NotCompiledError(Exception):
+    pass
+
+
+class _Refusal(event.Listener):
+    def on_start(self, event: object) -> None:
+        raise NotCompiledError
+
+    def on_end(self, event: object) -> None:
+        pass
+
+
+@contextmanager
+def cached_only() -> Iterator[None]:
+    """Makes a kernel that is not on disk yet raise NotCompiledError, instead of compiling."""
+    with event.install_listener("numba:compile", _Refusal()):
+        yield

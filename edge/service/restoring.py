@@ -1,0 +1,128 @@
+"""Restores doubtful plates off the frame loop, against the clock."""
+
+import logging
+import os
+import queue
+import subprocess
+import sys
+import threading
+import time
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor, wait
+from dataclasses import replace
+from typing import TYPE_CHECKING
+
+from edge.errors import whereabouts
+from edge.events import Event
+from edge.pipeline.budget import Budget
+from edge.pipeline.doubt import Doubt
+from edge.pipeline.settings import Settings
+
+if TYPE_CHECKING:
+    from edge.pipeline.restoration import Restoration
+
+_log = logging.getLogger(__name__)
+
+MAX_WAITING = 64
+UNHURRIED = 8
+"""With more plates than this waiting, each gets that much less time."""
+_NICENESS = 5
+
+
+class Restoring:
+    """One thread restores, at low priority. Another keeps its time: however that one is held up,
+    the best answer so far goes out at the deadline."""
+
+    def __init__(self, settings: Settings, emit: Callable[[Event], None]) -> None:
+        self._settings, self._emit = settings, emit
+        self._waiting: queue.Queue[Doubt | None] = queue.Queue(MAX_WAITING)
+        self._worker = ThreadPoolExecutor(1, initializer=_give_way)
+        self._timekeeper = threading.Thread(target=self._keep_time, daemon=True)
+        self._compiled = settings.restore == "none" or _load_kernels()
+        self._compiler: subprocess.Popen[bytes] | None = None
+
+    def start(self) -> None:
+        if not self._compiled:
+            # Compiling holds the GIL for seconds, so another process does it.
+            _log.info("compiling the restorer; until that is done, plates are only read directly")
+            self._compiler = subprocess.Popen([sys.executable, "-P", "-m", "edge.restore.warm"])
+            os.setpriority(os.PRIO_PROCESS, self._compiler.pid, 19)
+            self._worker.submit(self._await_compiler, self._compiler)
+        self._timekeeper.start()
+
+    def submit(self, doubt: Doubt) -> None:
+        """Never waits. With no room in the backlog, the plate's direct reading goes out."""
+        try:
+            self._waiting.put_nowait(doubt)
+        except queue.Full:
+            self._conclude(doubt, None, None, cut_short=True)
+
+    def close(self) -> None:
+        """Gives every waiting plate its final word."""
+        self._waiting.put(None)
+        self._timekeeper.join()
+        if self._compiler:
+            self._compiler.terminate()
+        self._worker.shutdown()
+
+    def _await_compiler(self, compiler: "subprocess.Popen[bytes]") -> None:
+        if compiler.wait() == 0 and _load_kernels():
+            self._compiled = True
+            _log.info("the restorer is ready")
+        elif compiler.returncode >= 0:
+            _log.error(
+                "no restoration: set NUMBA_CACHE_DIR to a folder that the daemon may write to"
+            )
+
+    def _keep_time(self) -> None:
+        while doubt := self._waiting.get():
+            if self._compiled:
+                self._restore(doubt)
+            else:
+                self._conclude(doubt, None, None, cut_short=True)
+
+    def _restore(self, doubt: Doubt) -> None:
+        started_s, answers = time.monotonic(), list["Restoration"]()
+
+        def elapsed_ms() -> float:
+            return (time.monotonic() - started_s) * 1000
+
+        def work() -> None:
+            for answer in doubt.restorations(budget):
+                answers.append(answer)
+
+        full_ms = self._settings.nbp_ms
+        deadline_ms = full_ms * min(1, UNHURRIED / (1 + self._waiting.qsize()))
+        budget = Budget(full_ms, elapsed_ms, deadline_ms)
+        task = self._worker.submit(work)
+        finished = bool(wait([task], (deadline_ms - elapsed_ms()) / 1000).done)
+        spent_ms, best = elapsed_ms(), answers[-1] if answers else None
+        task.cancel()
+        if finished and (error := task.exception()):
+            _log.error("restoration failed: %s", whereabouts(error))
+        self._conclude(doubt, best, round(spent_ms, 1), cut_short=budget.cut_short or not finished)
+
+    def _conclude(
+        self, doubt: Doubt, best: "Restoration | None", spent_ms: float | None, *, cut_short: bool
+    ) -> None:
+        if word := doubt.conclude(best):
+            self._emit(replace(word, restore_ms=spent_ms, cut_short=cut_short or None))
+
+
+def _load_kernels() -> bool:
+    """Loads all that restoring needs. Returns False if it would have to compile."""
+    import edge.pipeline.restoration  # noqa: F401
+    from edge.restore.jit import NotCompiledError, cached_only
+    from edge.restore.warm import warm_up
+
+    try:
+        with cached_only():
+            warm_up()
+    except NotCompiledError:
+        return False
+    return True
+
+
+def _give_way() -> None:
+    if sys.platform == "linux":  # Only there is priority a matter of each thread.
+        os.nice(_NICENESS)

@@ -1,0 +1,87 @@
+"""Restoration in the daemon."""
+
+import queue
+import threading
+
+import cv2
+import pytest
+
+from edge import Pipeline, Settings
+from edge.restore.warm import warm_up
+from edge.service.restoring import MAX_WAITING, Restoring
+from tests.processes import PATIENCE_S
+from tests.scenery import FIRST, run, smeared, text_of
+
+
+@pytest.fixture(scope="module")
+def frames():
+    warm_up()
+    return [cv2.cvtColor(frame, cv2.COLOR_BGR2GRAY) for frame in smeared(FIRST)]
+
+
+def doubt_about(frames):
+    doubts = []
+    pipeline = Pipeline(defer=doubts.append)
+    pipeline.step(frames[0], 0)
+    pipeline.finish()
+    return doubts[0]
+
+
+def send_passage(daemon, frames, camera="gate"):
+    for index, frame in enumerate(frames):
+        image = cv2.imencode(".png", frame)[1].tobytes()
+        daemon.send(image, camera, "png", time_us=index * 40_000, eos=index == len(frames) - 1)
+
+
+def test_given_time_the_daemon_restores_as_replay_does(start_daemon, frames):
+    daemon = start_daemon("reading.nbp_ms = 10000")
+    send_passage(daemon, frames)
+    [offline] = run(frames, 25, Settings(nbp_ms=10_000))
+    live = daemon.expect(offline.type)
+    assert (live["method"], live["confidence"]) == ("nbp", offline.confidence)
+    assert live["restored"] == offline.restored and "cut_short" not in live
+
+
+def test_frames_are_read_while_the_kernels_compile(
+    start_daemon, frames, jpeg, tmp_path, monkeypatch
+):
+    monkeypatch.setenv("NUMBA_CACHE_DIR", str(tmp_path / "empty"))
+    daemon = start_daemon("[reading]\nreport_at = 1e-9")
+    send_passage(daemon, frames)
+    daemon.send(jpeg, "clear", eos=True)
+    assert daemon.expect("reading", camera="clear")["text"] == text_of(FIRST)
+    early = daemon.expect("reading", camera="gate")
+    assert (early["method"], early["cut_short"]) == ("direct", True) and "compiling" in daemon.log
+    daemon.process.terminate()
+    assert daemon.process.wait(PATIENCE_S) == 0
+
+
+def test_a_flood_of_doubt_never_blocks_and_each_plate_gets_one_word(frames):
+    words = queue.SimpleQueue()
+    restoring = Restoring(Settings(report_at=1e-9), words.put)
+    doubts = [doubt_about(frames) for _ in range(MAX_WAITING + 5)]
+    for doubt in doubts:
+        restoring.submit(doubt)
+    assert words.qsize() == 5
+    restoring.start()
+    restoring.close()
+    said = [words.get() for _ in range(words.qsize())]
+    assert sorted(word.id for word in said) == sorted(doubt.passage.id for doubt in doubts)
+    assert all(word.cut_short for word in said[: MAX_WAITING // 2])
+
+
+def test_the_answer_so_far_goes_out_although_the_restorer_is_stuck(frames):
+    doubt, release, words = doubt_about(frames), threading.Event(), queue.SimpleQueue()
+
+    class Stuck(type(doubt)):
+        def restorations(self, budget):
+            yield next(super().restorations(budget))
+            release.wait(PATIENCE_S)
+
+    restoring = Restoring(Settings(nbp_ms=1500), words.put)
+    restoring.start()
+    restoring.submit(Stuck(**vars(doubt)))
+    word = words.get(timeout=PATIENCE_S / 2)
+    release.set()
+    restoring.close()
+    assert (word.method, word.cut_short) == ("nbp", True)

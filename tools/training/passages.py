@@ -1,0 +1,68 @@
+"""Turns photographs of real plates into short passages, most of them hard."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+from numpy.random import Generator
+
+from edge.arrays import Image
+from edge.sim.camera import Camera
+from edge.sim.paint import pick
+from edge.vision.geometry import Box, shrink, unwarp
+from tools.training.dataset import Picture
+
+FPS = 25
+KINDS = ("clear", "distance", "defocus", "smear", "both", "dark")
+_FRAME = Box(0, 0, 224, 128)
+_OVERSAMPLE = 3
+
+
+@dataclass(frozen=True)
+class Subject:
+    photo: Image
+    box: Box
+    text: str
+
+
+def held_out_subjects(scenes: Sequence[Picture], crops: Sequence[Picture]) -> list[Subject]:
+    """One photograph of each plate that no network or potential has learned from."""
+    texts = {Path(crop.file).stem: crop.marks[0].text for crop in crops if crop.held_out}
+    subjects = {
+        text: Subject(scene.image, scene.marks[0].box, text)
+        for scene in scenes
+        if (text := texts.get(f"{Path(scene.file).stem}-0"))
+        and len(scene.marks) == 1
+        and scene.marks[0].box.w >= 60
+    }
+    return list(subjects.values())
+
+
+def film(subject: Subject, kind: str, rng: Generator) -> list[Image]:
+    width = rng.uniform(*{"distance": (28, 50), "clear": (50, 105)}.get(kind, (46, 90)))
+    heading = rng.uniform(0, 2 * np.pi)
+    ahead = np.array([np.cos(heading), np.sin(heading)])
+    smear = width * {"smear": rng.uniform(0.06, 0.14), "both": rng.uniform(0.03, 0.09)}.get(kind, 0)
+    disc = width * {"defocus": rng.uniform(0.025, 0.052), "both": rng.uniform(0.01, 0.035)}.get(
+        kind, 0
+    )
+    width *= max(len(subject.text) / 7, 1)
+    dx, dy = ahead * smear * _OVERSAMPLE
+    lens = Camera(rng.uniform(0.15, 0.55) * _OVERSAMPLE, disc * _OVERSAMPLE, (dx, dy), noise=0)
+    sensor = Camera(
+        blur_px=0,
+        gain=rng.uniform(0.18, 0.5) if kind == "dark" else rng.uniform(0.7, 1.1),
+        noise=rng.uniform(4, 9) if kind == "dark" else rng.uniform(1, 5),
+        jpeg_quality=int(rng.integers(60, 96)),
+    )
+    count, growth = pick(rng, (1, 3, 6, 10, 14, 16)), rng.normal(0, 0.008)
+    speed = rng.uniform(1.5, 5)
+    frames = []
+    for time in np.arange(count) - (count - 1) / 2:
+        zoom = width * (1 + growth * time) / subject.box.w
+        centre = _FRAME.centre + ahead * speed * time + rng.normal(0, 0.4, 2)
+        view = (_FRAME.corners - centre) / zoom + subject.box.centre
+        fine = unwarp(subject.photo, view, *(round(side * _OVERSAMPLE) for side in _FRAME[2:]))
+        frames.append(sensor.capture(shrink(lens.capture(fine, rng), *[1 / _OVERSAMPLE] * 2), rng))
+    return frames
