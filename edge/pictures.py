@@ -6,7 +6,7 @@ from typing import BinaryIO
 import cv2
 import numpy as np
 import PIL.Image
-from PIL import ImageOps
+from PIL.ExifTags import Base
 
 from edge.arrays import Image
 from edge.errors import FrameError
@@ -14,6 +14,16 @@ from edge.errors import FrameError
 MAX_PIXELS = 52_000_000
 MAX_SIDE_PX = 30_000
 FILE_FORMATS = ("JPEG", "PNG", "WEBP", "BMP", "TIFF", "PPM")
+_ORIENTATIONS = {
+    2: (0, True),
+    3: (2, False),
+    4: (2, True),
+    5: (1, True),
+    6: (3, False),
+    7: (3, True),
+    8: (1, False),
+}
+"""For each EXIF value: quarter turns to the left, and whether to mirror before them."""
 
 # check_size is stricter, and says so in one line.
 warnings.filterwarnings("ignore", category=PIL.Image.DecompressionBombWarning)
@@ -32,11 +42,13 @@ def decode(file: BinaryIO, max_pixels: int, formats: tuple[str, ...] = FILE_FORM
         with PIL.Image.open(file, formats=formats) as picture:
             check_size(*picture.size, max_pixels)
             picture.draft("L", None)
-            ImageOps.exif_transpose(picture, in_place=True)
-            deep = picture.mode.startswith("I")
-            return to_grey(
-                np.asarray(picture if deep or picture.mode == "L" else picture.convert("L"))
+            kept = picture.mode == "L" or picture.mode.startswith("I")
+            grey = to_grey(np.asarray(picture if kept else picture.convert("L")))
+            # Pillow's own exif_transpose rewrites the tags, and fails on a camera's odd ones.
+            turns, mirrored = _ORIENTATIONS.get(
+                picture.getexif().get(Base.Orientation, 1), (0, False)
             )
+            return np.ascontiguousarray(np.rot90(grey[:, ::-1] if mirrored else grey, turns))
     except PIL.Image.DecompressionBombError as error:
         raise FrameError("too_large", f"over the limit of {max_pixels} pixels") from error
     except PIL.UnidentifiedImageError as error:

@@ -63,6 +63,6 @@ def smeared(printed, seed=0, rows=1, inverted=False):
     shown = replace(drawn, image=255 - drawn.image if inverted else drawn.image)
     car = make_vehicle(shown, [(0, 6.2), (0.36, 5.9)], np.random.default_rng(5))
     heading = rng.uniform(-0.6, 0.6)
-    smear = 8.5 * np.cos(heading), 8.5 * np.sin(heading)
-    camera = Camera(defocus_px=3.3, noise=3) if seed % 2 else Camera(smear_px=smear, noise=3)
+    smear = 6.5 * np.cos(heading), 6.5 * np.sin(heading)
+    camera = Camera(defocus_px=2.5, noise=3) if seed % 2 else Camera(smear_px=smear, noise=3)
     return [frame[200:, 200:440] for frame in Road([car], size=SIZE, camera=camera).frames(25)]

@@ -2,6 +2,7 @@
 
 import logging
 import signal
+import sys
 from pathlib import Path
 from typing import Annotated
 
@@ -13,6 +14,8 @@ from edge.events import Reading
 from edge.wire import endpoints
 
 _DAEMON_WAIT_S = 10.0
+_SWITCH_S = 0.001
+"""The longest that a thread with a deadline waits for the GIL; Python's own is 5 ms."""
 
 
 def demo(
@@ -68,6 +71,7 @@ def run(
         print(chosen.to_toml(), end="")
         return
     logging.basicConfig(level=logging.INFO, format="%(asctime)s %(levelname)s %(message)s")
+    sys.setswitchinterval(_SWITCH_S)
     daemon = Daemon(chosen)
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, lambda *_: daemon.stop())

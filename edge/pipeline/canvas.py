@@ -7,7 +7,7 @@ import cv2
 import numpy as np
 
 from edge.arrays import Floats, Quad
-from edge.restore.dissect import CELL, Dissection, cell_to_row, cut_cell, dissect, ink_of
+from edge.restore.dissect import Dissection, cell_to_row, cut_cell, dissect, ink_of
 from edge.restore.psf import CANVAS, PITCH_PX
 from edge.vision.geometry import Box, homography, side_lengths, unwarp
 from edge.vision.rectify import TextBlock
@@ -71,13 +71,16 @@ def compose(
     rows: Sequence[DissectedRow], pictures: Sequence[Floats], move: Move
 ) -> tuple[Floats, Floats]:
     """Puts restored cells back in their places. Returns the ink, and where there is any."""
-    canvas, waiting = np.zeros((*CANVAS, 2), np.float32), iter(pictures)
+    canvas, waiting = np.zeros((2, *CANVAS), np.float32), iter(pictures)
     for row in rows:
-        layers = np.zeros((*row.ink.shape, 2), np.float32)
-        for centre in row.dissection.centres:
+        layers = np.zeros((2, *row.ink.shape), np.float32)
+        for centre, (left, right) in zip(row.dissection.centres, row.dissection.cuts, strict=True):
             matrix = cell_to_row(len(row.ink), centre, row.dissection.pitch, 1)
-            cell = np.dstack([next(waiting), np.ones(CELL, np.float32)])
-            np.maximum(layers, cv2.warpAffine(cell, matrix, row.ink.shape[::-1]), out=layers)
+            cell = cv2.warpAffine(next(waiting), matrix, row.ink.shape[::-1])
+            np.maximum(layers[0], cell, out=layers[0])
+            layers[1, :, max(round(left) - 1, 0) : max(round(right) + 1, 0)] = 1
         matrix = homography(Box.of_image(row.ink).corners - 0.5, move(row.quad) - 0.5)
-        np.maximum(canvas, cv2.warpPerspective(layers, matrix, CANVAS[::-1]), out=canvas)
-    return canvas[..., 0], canvas[..., 1]
+        canvas = np.maximum(
+            canvas, [cv2.warpPerspective(each, matrix, CANVAS[::-1]) for each in layers]
+        )
+    return canvas[0], canvas[1]

@@ -86,5 +86,4 @@ class Passage:
         self.verdict = self._fuse()
 
     def _fuse(self) -> Verdict:
-        glimpses = [view.glimpse for view in self.evidence.views]
-        return fuse(glimpses, self._calibration, self._settings.regions)
+        return fuse(self.glimpses, self._calibration, self._settings.regions)

@@ -13,9 +13,10 @@ import numpy as np
 from edge.arrays import Floats, Image
 from edge.pipeline.budget import Budget
 from edge.pipeline.canvas import CANVAS_BOX, DissectedRow, Stage, compose, dissect_plate
-from edge.restore.loop import Character, Loop, Observation, observe
+from edge.restore.loop import Character, Loop, Observation, observe, resemblance
 from edge.restore.potentials import open_potentials
 from edge.restore.psf import Psf, back_project, fit_psf
+from edge.vision.formats import ALPHABET
 from edge.vision.fuse import Verdict
 from edge.vision.geometry import Box
 from edge.vision.models import Models
@@ -25,7 +26,7 @@ from edge.vision.rectify import TextBlock, align
 from edge.vision.register import overlaid
 
 # Nominal costs, a little above those on the core that docs/benchmarks.md names.
-_FRAME_MS, _READ_MS, _DISSECT_MS, _ROUND_MS, _JUDGE_MS = 0.3, 1.0, 1.6, 0.6, 5.0
+_FRAME_MS, _DISSECT_MS, _ROUND_MS, _JUDGE_MS = 0.35, 3.4, 0.7, 5.5
 _MOST_PASSES = 4
 _MOST_CHARACTERS = 12
 
@@ -67,7 +68,7 @@ class Restorer:
         layers = []
         for layer in overlaid(glimpses):
             layers.append(layer)
-            if not budget.spend(_FRAME_MS, _DISSECT_MS + _pass_ms(direct.text)):
+            if not budget.spend(_FRAME_MS, _pass_ms(direct.text)):
                 break
         clearest = np.mean(layers, axis=0)
         stage, text, polarities = (
@@ -76,7 +77,7 @@ class Restorer:
             [False, True],
         )
         for number in range(_MOST_PASSES):
-            if not budget.spend(_READ_MS + _DISSECT_MS * len(polarities), _rest_ms(text)):
+            if not budget.spend(_DISSECT_MS, _rest_ms(text)):
                 return
             block = align(self._models.aligner, clearest, stage.plate)
             if not (found := self._dissect(stage.observed, clearest, block, text, polarities)):
@@ -108,14 +109,18 @@ class Restorer:
         text: str,
         polarities: list[bool],
     ) -> tuple[Observation, list[DissectedRow], bool] | None:
-        """Cuts the plate in the polarity that the potentials find likeliest."""
+        """Cuts the plate in the polarity that makes it look most like its text."""
         columns, options = read_columns(self._models.reader, clearest, block), []
+        labels = [ALPHABET.index(char) for char in text]
         for light in polarities:
             rows = dissect_plate(observed, clearest, block, columns, text, light)
-            cells = [cell for row in rows for cell in row.cells]
+            cells = np.array([cell for row in rows for cell in row.cells])
             if 0 < len(cells) <= _MOST_CHARACTERS:
-                options.append((observe(self._potentials, np.array(cells)), rows, light))
-        return max(options, key=lambda option: option[0].fit, default=None)
+                options.append((resemblance(self._potentials, cells, labels), cells, rows, light))
+        if not options:
+            return None
+        _, cells, rows, light = max(options, key=lambda option: option[0])
+        return observe(self._potentials, cells), rows, light
 
     def _opinions(
         self, characters: Sequence[Character], deblurred: Floats, picture: Floats, block: TextBlock
@@ -138,7 +143,7 @@ def _run(loop: Loop, budget: Budget, spare_ms: float) -> bool:
 
 
 def _pass_ms(text: str) -> float:
-    return _READ_MS + _DISSECT_MS + _rest_ms(text)
+    return _DISSECT_MS + _rest_ms(text)
 
 
 def _rest_ms(text: str) -> float:

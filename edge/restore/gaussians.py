@@ -11,7 +11,7 @@ import numpy as np
 from edge.arrays import Floats, Indices
 from edge.restore.jit import kernel, leaf
 
-_NEGLIGIBLE = -14.0
+_NEGLIGIBLE = -10.0
 """Log weights this far below the best are taken as zero, which saves most exponentials."""
 
 
@@ -41,13 +41,20 @@ def multiply(
 @leaf
 def weigh(point: Floats, means: Floats, precision: float, log_weights: Floats, out: Floats) -> None:
     """The posterior of each kernel given a point: step 2 of section 2.3.3."""
+    misfits(point, means, out)
     for index in range(len(out)):
-        misfit = np.float32(0)
-        for pixel in range(len(point)):
-            apart = point[pixel] - means[index, pixel]
-            misfit += apart * apart
-        out[index] = log_weights[index] - np.float32(precision / 2) * misfit
+        out[index] = log_weights[index] - np.float32(precision / 2) * out[index]
     normalise(out)
+
+
+@leaf
+def misfits(point: Floats, means: Floats, out: Floats) -> None:
+    """The squared distance from a point to each mean."""
+    for index in range(len(out)):
+        total = np.float32(0)
+        for pixel in range(len(point)):
+            total += (point[pixel] - means[index, pixel]) ** 2
+        out[index] = total
 
 
 @leaf
@@ -133,9 +140,9 @@ def sample_product(
                 whole[pixel] = means[label, pixel]
             multiply(whole, precision, picked, band_precision, pixels, mean, sharpness)
             if sweep < sweeps:
-                offset = int(rng.random() * (len(noise) - size))
+                jolt = noise[int(rng.random() * (len(noise) - size)) :]
                 for pixel in range(size):
-                    point[pixel] = mean[pixel] + noise[offset + pixel] / np.sqrt(sharpness[pixel])
+                    point[pixel] = mean[pixel] + jolt[pixel] / np.sqrt(sharpness[pixel])
         for pixel in range(size):
             total[pixel] += mean[pixel] / chains
     return total, band_totals

@@ -1,4 +1,7 @@
-"""How numerical kernels are compiled."""
+"""How numerical kernels are compiled.
+
+Numba checks only a kernel's own file for changes: after editing gaussians.py, delete __pycache__.
+"""
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager

@@ -1,6 +1,6 @@
 """Restoration and recognition in a loop (Figure 6), for the characters of one plate."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -35,8 +35,6 @@ class Observation:
     """A plate's cells, under the blur that explains them best."""
 
     blur: int
-    fit: float
-    """Their mean log likelihood."""
     features: Floats
     """(characters, directions)"""
 
@@ -85,7 +83,13 @@ def observe(potentials: Potentials, cells: Floats) -> Observation:
     unexplained += np.square(features).sum(axis=2) - 2 * nearness.max(axis=2)
     fits = potentials.log_scales - unexplained.mean(axis=1) / 2
     best = int(fits.argmax())
-    return Observation(best, float(fits[best]), features[best])
+    return Observation(best, features[best])
+
+
+def resemblance(potentials: Potentials, cells: Floats, labels: Sequence[int]) -> float:
+    """How much cells look like the given classes, or with none given, like any."""
+    scores = standardised(cells) @ potentials.traits.T
+    return float(np.mean(scores[range(len(cells)), labels] if labels else scores.max(axis=1)))
 
 
 class Loop:

@@ -12,7 +12,7 @@ from typing import NamedTuple
 import numpy as np
 
 from edge.arrays import Floats, Indices
-from edge.restore.gaussians import normalise, sample_product
+from edge.restore.gaussians import misfits, normalise, sample_product
 from edge.restore.jit import kernel
 
 _NOISE = np.random.default_rng(0).standard_normal(1 << 14, np.float32)
@@ -65,7 +65,7 @@ def beliefs(
     rng: np.random.Generator,
     *,
     passes: int = 1,
-    particles: int = 4,
+    particles: int = 3,
     sweeps: int = 1,
 ) -> Floats:
     """The mean of each patch's belief (3), shaped (patches, pixels). No passes, no messages."""
@@ -79,11 +79,10 @@ def _overlaps(means: Floats, pixels: Indices, band_means: Floats, precision: flo
     for whole in range(len(means)):
         for at in range(len(pixels)):
             band[at] = means[whole, pixels[at]]
+        misfits(band, band_means, table[whole])
         for part in range(len(band_means)):
-            misfit = np.float32(0)
-            for at in range(len(pixels)):
-                misfit += (band[at] - band_means[part, at]) ** 2
-            table[whole, part] = math.exp(max(np.float32(-precision / 2) * misfit, np.float32(-60)))
+            exponent = np.float32(-precision / 2) * table[whole, part]
+            table[whole, part] = math.exp(max(exponent, np.float32(-60)))
     return table
 
 

@@ -56,6 +56,13 @@ class Potentials:
         return outlines(self.sharp / np.float32(SHARP_LEVELS))
 
     @cached_property
+    def traits(self) -> Floats:
+        """(classes, 192): what sets each class's mean outline apart from the others'."""
+        shares = (self.labels == np.arange(self.classes)[:, None]) * np.exp(self.log_weights)
+        means = shares @ self.outlines
+        return np.asarray(means - means.mean(axis=0))
+
+    @cached_property
     def half_norms(self) -> Floats:
         return np.asarray(np.square(self.observed).sum(axis=2) / 2)
 

@@ -3,6 +3,7 @@
 Pictures here are of shape CANVAS, scaled so that characters are PITCH_PX apart.
 """
 
+import math
 from dataclasses import dataclass
 from functools import cache
 
@@ -32,10 +33,10 @@ class Psf:
 
     def transfer(self, down: Floats, across: Floats) -> Floats:
         """Its gain at frequencies given in cycles a pitch."""
-        radius, heading = np.hypot(down, across), np.radians(self.degrees)
+        radius, heading = np.sqrt(down**2 + across**2), math.radians(self.degrees)
         gain = np.exp(-2 * (np.pi * self.gaussian * radius) ** 2)
         gain = gain * np.interp(self.disc * radius, *_disc_gain())
-        along = across * np.cos(heading) + down * np.sin(heading)
+        along = across * math.cos(heading) + down * math.sin(heading)
         return np.asarray(gain * np.sinc(self.smear * along), np.float32)
 
 
@@ -83,7 +84,7 @@ def back_project(observed: Floats, prior: Floats, psf: Psf, frames: int) -> tupl
     down, across, taper = _grid()
     gain, level = psf.transfer(down, across), observed.mean()
     noise = _NOISE / frames**0.5 * ((down**2 + across**2) / _STROKE_CYCLES**2 + 0.05)
-    wiener = gain / (gain**2 + noise.astype(np.float32))
+    wiener = gain / (gain**2 + noise)
     own = np.fft.irfft2(wiener * np.fft.rfft2((observed - level) * taper), CANVAS) + level
     return own, own + np.fft.irfft2((1 - wiener * gain) * np.fft.rfft2(prior), CANVAS)
 
@@ -101,6 +102,7 @@ def _grid() -> tuple[Floats, Floats, Floats]:
     """The canvas's frequencies, and a window that fades its edges so that they do not ring."""
     ramps = [np.minimum(np.arange(side), np.arange(side)[::-1]) / _TAPER_PX for side in CANVAS]
     down, across = frequencies(CANVAS, PITCH_PX, PITCH_PX)
+    down, across = down.astype(np.float32), across.astype(np.float32)
     return down, across, np.outer(*(ramp.clip(max=1) for ramp in ramps)).astype(np.float32)
 
 

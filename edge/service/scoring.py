@@ -1,19 +1,28 @@
 """Scores readings against a labelled folder."""
 
-import re
+import unicodedata
 from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Annotated
 
-from pydantic import BaseModel, ValidationError
+from pydantic import AfterValidator, BaseModel, ValidationError
 
 from edge.errors import EdgeError, naming
 from edge.events import Reading
 
 
+def _as_read(text: str) -> str:
+    """A label as readings spell it: in capitals, without accents or separators."""
+    spelled = "".join(filter(str.isalnum, unicodedata.normalize("NFKD", text).upper()))
+    if not spelled.isascii():
+        raise ValueError("only A-Z and 0-9 are read; retype or remove the other letters")
+    return spelled
+
+
 class _Plate(BaseModel, coerce_numbers_to_str=True):
-    text: str | None = None
+    text: Annotated[str, AfterValidator(_as_read)] | None = None
 
 
 class Label(BaseModel, coerce_numbers_to_str=True):
@@ -23,8 +32,7 @@ class Label(BaseModel, coerce_numbers_to_str=True):
 
     @property
     def texts(self) -> set[str]:
-        """The known texts, as readings spell them."""
-        return {re.sub("[^A-Z0-9]", "", (plate.text or "").upper()) for plate in self.plates} - {""}
+        return {plate.text for plate in self.plates if plate.text}
 
 
 @dataclass(frozen=True)
@@ -50,7 +58,9 @@ def load_labels(folder: Path) -> list[Label]:
             except ValidationError as error:
                 fault = error.errors()[0]
                 place = "".join(f"{part}: " for part in fault["loc"])
-                raise EdgeError(f"line {number}: {place}{fault['msg']}") from error
+                raise EdgeError(
+                    f"line {number}: {place}{fault['msg'].removeprefix('Value error, ')}"
+                ) from error
         if not labels:
             raise EdgeError("no labels")
         file, copies = Counter(Path(label.file) for label in labels).most_common(1)[0]

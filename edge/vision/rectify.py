@@ -1,14 +1,18 @@
 """Finds the text within a plate, and straightens it for the reader."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import cv2
 import numpy as np
 
 from edge.arrays import Image, Quad
-from edge.vision.geometry import Box, side_lengths, unwarp, within
+from edge.vision.geometry import UNIT_SQUARE, Box, side_lengths, unwarp, within
 from edge.vision.models import Network
 from edge.vision.shapes import ROW_AREAS, STRIP_SIZE, WINDOW_SIZE
+
+_TILTED = 0.09
+_SECOND_WINDOWS = {1: [[1.6], [2.7]], 2: [[1.6], [1.7]]}
+"""By rows: the width and height of the second window, in those of the text."""
 
 
 @dataclass(frozen=True)
@@ -24,10 +28,24 @@ class TextBlock:
 
 
 def align(aligner: Network, image: Image, window: Box) -> TextBlock:
-    view = unwarp(image, window.corners, 2 * WINDOW_SIZE[0], 2 * WINDOW_SIZE[1])
+    block = _look(aligner, image, window.corners)
+    top_left, top_right, bottom_right, bottom_left = block.quad
+    across = (top_right - top_left + bottom_right - bottom_left) / 2
+    if abs(across[1]) < _TILTED * abs(across[0]):
+        return block
+    # Tilted text is small in an upright window, so look again through one that leans with it.
+    down = (bottom_left - top_left + bottom_right - top_right) / 2
+    spans = np.array([across, down]) * _SECOND_WINDOWS[block.rows]
+    closer = _look(aligner, image, block.quad.mean(axis=0) + (UNIT_SQUARE - 0.5) @ spans)
+    return replace(closer, plate_logit=block.plate_logit)
+
+
+def _look(aligner: Network, image: Image, window: Quad) -> TextBlock:
+    view = unwarp(image, window, 2 * WINDOW_SIZE[0], 2 * WINDOW_SIZE[1])
     found = aligner(cv2.resize(view, WINDOW_SIZE, interpolation=cv2.INTER_AREA))
-    quad = found[:8].reshape(4, 2) * window[2:] + window[:2]
-    return TextBlock(quad, 2 if found[8] > 0 else 1, float(found[9]))
+    return TextBlock(
+        within(window, found[:8].reshape(4, 2)), 2 if found[8] > 0 else 1, float(found[9])
+    )
 
 
 def strip(image: Image, block: TextBlock) -> Image:

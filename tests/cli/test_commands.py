@@ -86,8 +86,10 @@ def test_evaluate_scores_pictures_and_videos(tmp_path, jpeg, video):
     assert "75.0%" in result.stderr
 
 
-def test_a_bad_label_names_its_line(tmp_path):
-    (tmp_path / "labels.jsonl").write_text('{"file": "a.jpg", "plates": []}\n{"file": "b.jpg"}')
+@pytest.mark.parametrize("rest", ["", ', "plates": [{"text": "\\u0416123"}]'])
+def test_a_bad_label_names_its_line(tmp_path, rest):
+    text = '{"file": "a.jpg", "plates": []}\n{"file": "b.jpg"' + rest + "}"
+    (tmp_path / "labels.jsonl").write_text(text)
     assert_one_line_error(edge_lpr("evaluate", tmp_path), "labels.jsonl: line 2: plates")
 
 

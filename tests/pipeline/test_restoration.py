@@ -26,7 +26,7 @@ def doubt_about(frames):
 def test_restoration_mends_smeared_and_defocused_passages():
     rng, direct, restored = np.random.default_rng(2), 0, []
     for index in range(24):
-        printed = registration("fr", rng)
+        printed = registration("fi", rng)
         frames = smeared(printed, index, rows=2 if index % 6 == 5 else 1, inverted=index % 4 == 3)
         direct += texts(run(frames, 25, NONE)) == [text_of(printed)]
         restored += [(r, r.text == text_of(printed)) for r in of_type(run(frames, 25), "reading")]

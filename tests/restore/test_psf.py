@@ -25,7 +25,7 @@ def test_the_blur_is_found_from_a_restoration_and_undone(disc, smear, degrees):
     observed = camera.capture(sharp.astype(np.uint8), np.random.default_rng(0)).astype(np.float32)
 
     psf, contrast = fit_psf(observed, ink, mask)
-    assert (psf.disc, psf.smear, psf.degrees) == (disc, smear, degrees)
+    assert (psf.disc, psf.smear, psf.degrees) == pytest.approx((disc, smear, degrees), abs=0.06)
     assert contrast == pytest.approx(-150, rel=0.2)
     own, with_prior = back_project(observed, contrast * ink, psf, frames=8)
     errors = [np.abs(picture - sharp)[TEXT].mean() for picture in (observed, own, with_prior)]

@@ -1,13 +1,12 @@
 import cv2
 import numpy as np
 import PIL.Image
+import PIL.ImageOps
 import pytest
 
 from edge import EdgeError, read_image
 from edge.store.stills import load_still, stills_in
 from tests.scenery import FIRST, text_of, texts
-
-TURNS = {3: 2, 6: 1, 8: -1}
 
 
 def grey(photo):
@@ -34,13 +33,16 @@ def test_every_kind_of_file_and_array_reads_the_same(tmp_path, photo, name):
 
 
 @pytest.mark.parametrize("suffix", [".jpg", ".png", ".webp", ".tif"])
-@pytest.mark.parametrize("orientation", TURNS)
+@pytest.mark.parametrize("orientation", range(1, 9))
 def test_exif_rotation_is_applied(tmp_path, photo, orientation, suffix):
     exif = PIL.Image.Exif()
     exif[0x0112] = orientation
     path = (tmp_path / "turned").with_suffix(suffix)
-    PIL.Image.fromarray(np.rot90(grey(photo), TURNS[orientation])).save(path, exif=exif)
-    assert np.abs(load_still(path, 10**6).astype(int) - grey(photo)).mean() < 3
+    stored = PIL.Image.fromarray(grey(photo))
+    stored.save(path, exif=exif)
+    stored.getexif()[0x0112] = orientation
+    upright = np.asarray(PIL.ImageOps.exif_transpose(stored))
+    assert np.abs(load_still(path, 10**6).astype(int) - upright).mean() < 3
 
 
 def test_a_folder_is_in_natural_order_without_strays(tmp_path):

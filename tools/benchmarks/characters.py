@@ -99,6 +99,7 @@ def _row(known: Glyphs, unseen: Glyphs, rng: Generator) -> list[str]:
     seen = observe(potentials, observed)
     associated = (c.association.argmax() for c in Loop(potentials, seen, rng).characters)
     shares = [plain[sigma_px], share(nearest), share(associated)]
+    restored = []
     for switches in _VARIANTS.values():
         loop, started_s = Loop(potentials, seen, rng, **switches), time.process_time()
         for character in loop.characters:
@@ -107,8 +108,13 @@ def _row(known: Glyphs, unseen: Glyphs, rng: Generator) -> list[str]:
         round_ms = (
             (time.process_time() - started_s) * 1000 / sum(len(c.rounds) for c in loop.characters)
         )
-        shares.append(share(character.confidence.argmax() for character in loop.characters))
-    return [str(len(chosen)), f"{sigma_px:g}", *(f"{s:.1%}" for s in shares), f"{round_ms:.2f}"]
+        read = share(character.confidence.argmax() for character in loop.characters)
+        error = np.square(
+            [character.picture for character in loop.characters] - unseen.cells
+        ).mean()
+        restored.append(f"{read:.1%}, {-10 * np.log10(error):.1f} dB")
+    scores = [*(f"{share:.1%}" for share in shares), *restored]
+    return [str(len(chosen)), f"{sigma_px:g}", *scores, f"{round_ms:.2f}"]
 
 
 def main() -> None:
