@@ -76,6 +76,7 @@ class Restorer:
             direct.text,
             [False, True],
         )
+        opinions: list[Opinions] = []
         for number in range(_MOST_PASSES):
             if not budget.spend(_DISSECT_MS, _rest_ms(text)):
                 return
@@ -92,7 +93,7 @@ class Restorer:
             psf, contrast = fit_psf(stage.observed, ink, mask)
             clearest, picture = back_project(stage.observed, contrast * ink, psf, len(layers))
             block = replace(block, quad=move(block.quad))
-            opinions = self._opinions(loop.characters, clearest, picture, block)
+            opinions.append(self._opinions(loop.characters, clearest, picture, block))
             if not (votes := ballot(direct, glimpses, opinions)):
                 return
             verdict = reconsider(direct, votes, self._models.calibration, self._regions)

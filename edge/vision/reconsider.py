@@ -79,8 +79,11 @@ def as_columns(confidences: Floats) -> Floats:
     return columns
 
 
-def ballot(direct: Verdict, glimpses: Sequence[Glimpse], opinions: Opinions) -> Ballot | None:
+def ballot(
+    direct: Verdict, glimpses: Sequence[Glimpse], passes: Sequence[Opinions]
+) -> Ballot | None:
     """Scores the leading texts of every witness by all of them. None if none sees a text."""
+    opinions = passes[-1]
     reads = (opinions.deblurred, opinions.restored)
     proposed = [text for columns in reads for text in ctc.likeliest(columns, _PROPOSALS)]
     texts = [
@@ -88,9 +91,19 @@ def ballot(direct: Verdict, glimpses: Sequence[Glimpse], opinions: Opinions) -> 
     ]
     if not texts:
         return None
-    pairs = (np.stack(opinions[:2]), np.stack(opinions[2:]))
-    heard = np.vstack([ctc.likelihoods(pair, texts) for pair in pairs])
-    scores = np.vstack([direct_scores(glimpses, texts, floor=1e-7)[:-1], np.log(heard + 1e-30)])
+
+    def heard(columns: Sequence[Floats]) -> Floats:
+        return np.log(ctc.likelihoods(np.stack(columns), texts) + 1e-30)
+
+    # Each pass finds the blur a little differently, so the reads of all are averaged.
+    reread = heard([read for each in passes for read in (each.deblurred, each.restored)])
+    scores = np.vstack(
+        [
+            direct_scores(glimpses, texts, floor=1e-7)[:-1],
+            heard([opinions.neighbours, opinions.association]),
+            np.maximum(reread, -2 * _VETO).reshape(len(passes), 2, -1).mean(axis=0),
+        ]
+    )
     return Ballot(texts, scores.T, direct.frames)
 
 

@@ -12,6 +12,8 @@ from edge.vision.read import Glimpse
 _WIDTH_PX = 192
 """Crops are enlarged up to twice, or reduced, towards this width."""
 _MATCH_PX = 72
+_LEAST_SIZE = 0.65
+"""A crop from much farther away would only blur the others."""
 _LEAST_CORRELATION = 0.6
 _CRITERIA = (cv2.TERM_CRITERIA_COUNT | cv2.TERM_CRITERIA_EPS, 8, 1e-3)
 
@@ -26,6 +28,8 @@ def overlaid(glimpses: Sequence[Glimpse]) -> Iterator[Floats]:
     template, to_reference = _reduced(reference)
     for glimpse in glimpses[1:]:
         growth = glimpse.box.w / reference.box.w
+        if growth < _LEAST_SIZE:
+            continue
         shift = glimpse.box.centre - glimpse.crop_box[:2] - 0.5
         shift -= growth * (reference.box.centre - reference.crop_box[:2] - 0.5)
         picture, to_crop = _reduced(glimpse)

@@ -99,7 +99,7 @@ def _train(model: nn.Module, args: Namespace) -> None:
 
 
 def main() -> None:
-    args = loop.arguments(__doc__, steps=40_000)
+    args = loop.arguments(__doc__, steps=68_000)
     model = nn.Sequential(Detector())
     model.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
     if args.export_only:

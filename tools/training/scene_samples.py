@@ -53,7 +53,7 @@ class SceneSamples:
         elif rng.random() < 0.15:
             image = np.ascontiguousarray(image[:, ::-1])
             boxes = [box._replace(x=WINDOW.w - box.x - box.w) for box in boxes]
-        for _ in range(pick(rng, (0, 0, 0, 1, 1))):
+        for _ in range(pick(rng, (0, 0, 1, 1, 2))):
             self._add_clutter(image, boxes, rng)
         if rng.random() < 0.65:
             detail = min((box.w / 8 for box in boxes), default=6)
