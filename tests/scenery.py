@@ -66,3 +66,12 @@ def smeared(printed, seed=0, rows=1, inverted=False):
     smear = 6.5 * np.cos(heading), 6.5 * np.sin(heading)
     camera = Camera(defocus_px=2.5, noise=3) if seed % 2 else Camera(smear_px=smear, noise=3)
     return [frame[200:, 200:440] for frame in Road([car], size=SIZE, camera=camera).frames(25)]
+
+
+def doubt_about(frames):
+    doubts = []
+    pipeline = Pipeline(defer=doubts.append)
+    for index, frame in enumerate(frames):
+        pipeline.step(frame, index / 25)
+    assert pipeline.finish() == []
+    return doubts[0]

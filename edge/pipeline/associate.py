@@ -63,16 +63,18 @@ def _cost(passage: Passage, glimpse: Glimpse, time_s: float) -> float | None:
         return None if hidden and distance > 2 * _CLOSE_WIDTHS else distance + 1
     if is_part(glimpse.text, verdict.text) or is_part(verdict.text, glimpse.text):
         return distance + 0.5
-    likeness = SequenceMatcher(None, glimpse.text, verdict.text).ratio()
+    matcher = SequenceMatcher(None, glimpse.text, verdict.text)
     cut = glimpse.cut or verdict.cut
-    if likeness < _ALIKE and not (cut and distance < 2 * _CLOSE_WIDTHS):
+    if matcher.ratio() < _ALIKE and not (cut and distance < 2 * _CLOSE_WIDTHS):
         return None
-    # Two vehicles of one fleet may differ in one character. Only an unbroken path says otherwise.
-    unbroken = time_s - track.last_s <= _UNBROKEN_S and distance < 1
-    differs = likeness < 1 and len(glimpse.text) == len(verdict.text) and legibility >= _CERTAIN
-    if differs and passage.sure and not cut and not unbroken:
-        return None
-    return distance + 1 - likeness
+    if passage.sure and legibility >= _CERTAIN and not cut:
+        shared = sum(block.size for block in matcher.get_matching_blocks())
+        edits = max(len(glimpse.text), len(verdict.text)) - shared
+        # Vehicles of one fleet may differ in one character; only an unbroken path says otherwise.
+        unbroken = time_s - track.last_s <= _UNBROKEN_S and distance < 1
+        if edits > 1 or (edits and len(glimpse.text) == len(verdict.text) and not unbroken):
+            return None
+    return distance + 1 - matcher.ratio()
 
 
 def _pair(

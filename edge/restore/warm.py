@@ -3,7 +3,9 @@
 import numpy as np
 
 from edge.restore import nbp, psf
-from edge.restore.potentials import GRAPH, GRID, PATCH_PX
+from edge.restore.dissect import CELL
+from edge.restore.loop import observe, resemblance
+from edge.restore.potentials import GRAPH, GRID, PATCH_PX, Potentials
 
 
 def warm_up() -> None:
@@ -13,6 +15,13 @@ def warm_up() -> None:
     bands = np.zeros((len(GRAPH.owner), 2, GRAPH.pixels.shape[1]), np.float32)
     field = nbp.Field(means, means[..., 0].copy(), 1.0, bands, np.zeros(2, np.float32), 1.0)
     nbp.beliefs(GRAPH, field, np.random.default_rng(0))
+
+
+def page_in(potentials: Potentials) -> None:
+    """Spares the first plate the reading of the file."""
+    cells = np.zeros((1, CELL[0] // 2, CELL[1] // 2), np.float32)
+    resemblance(potentials, cells, ())
+    observe(potentials, cells)
 
 
 if __name__ == "__main__":

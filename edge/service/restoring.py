@@ -17,6 +17,7 @@ from edge.events import Event
 from edge.pipeline.budget import Budget
 from edge.pipeline.doubt import Doubt
 from edge.pipeline.settings import Settings
+from edge.vision.models import load_models
 
 if TYPE_CHECKING:
     from edge.pipeline.restoration import Restoration
@@ -27,6 +28,7 @@ MAX_WAITING = 64
 UNHURRIED = 8
 """With more plates than this waiting, each gets that much less time."""
 _NICENESS = 5
+_COMPILE = sys.executable, "-P", "-m", "edge.restore.warm"
 
 
 class Restoring:
@@ -38,14 +40,14 @@ class Restoring:
         self._waiting: queue.Queue[Doubt | None] = queue.Queue(MAX_WAITING)
         self._worker = ThreadPoolExecutor(1, initializer=_give_way)
         self._timekeeper = threading.Thread(target=self._keep_time, daemon=True)
-        self._compiled = settings.restore == "none" or _load_kernels()
+        self._compiled = settings.restore == "none" or _load_kernels(self._settings)
         self._compiler: subprocess.Popen[bytes] | None = None
 
     def start(self) -> None:
         if not self._compiled:
             # Compiling holds the GIL for seconds, so another process does it.
             _log.info("compiling the restorer; until that is done, plates are only read directly")
-            self._compiler = subprocess.Popen([sys.executable, "-P", "-m", "edge.restore.warm"])
+            self._compiler = subprocess.Popen(_COMPILE, process_group=0)
             os.setpriority(os.PRIO_PROCESS, self._compiler.pid, 19)
             self._worker.submit(self._await_compiler, self._compiler)
         self._timekeeper.start()
@@ -66,7 +68,7 @@ class Restoring:
         self._worker.shutdown()
 
     def _await_compiler(self, compiler: "subprocess.Popen[bytes]") -> None:
-        if compiler.wait() == 0 and _load_kernels():
+        if compiler.wait() == 0 and _load_kernels(self._settings):
             self._compiled = True
             _log.info("the restorer is ready")
         elif compiler.returncode >= 0:
@@ -76,10 +78,13 @@ class Restoring:
 
     def _keep_time(self) -> None:
         while doubt := self._waiting.get():
-            if self._compiled:
-                self._restore(doubt)
-            else:
-                self._conclude(doubt, None, None, cut_short=True)
+            try:
+                if self._compiled:
+                    self._restore(doubt)
+                else:
+                    self._conclude(doubt, None, None, cut_short=True)
+            except Exception as error:  # The plates behind this one must still be served.
+                _log.error("a final word was lost: %s", whereabouts(error))
 
     def _restore(self, doubt: Doubt) -> None:
         started_s, answers = time.monotonic(), list["Restoration"]()
@@ -109,12 +114,14 @@ class Restoring:
             self._emit(replace(word, restore_ms=spent_ms, cut_short=cut_short or None))
 
 
-def _load_kernels() -> bool:
+def _load_kernels(settings: Settings) -> bool:
     """Loads all that restoring needs. Returns False if it would have to compile."""
     import edge.pipeline.restoration  # noqa: F401
     from edge.restore.jit import NotCompiledError, cached_only
-    from edge.restore.warm import warm_up
+    from edge.restore.potentials import open_potentials
+    from edge.restore.warm import page_in, warm_up
 
+    page_in(open_potentials(load_models(settings.models).potentials))
     try:
         with cached_only():
             warm_up()

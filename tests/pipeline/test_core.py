@@ -44,9 +44,10 @@ def test_queued_cars_in_one_lane_are_not_merged():
     assert texts(run(road(*cars).frames(10), 10)) == [text_of(printed) for printed in plates]
 
 
-def test_a_track_whose_plate_changes_is_split():
-    scene = road(standing(FIRST, 0, 1.05), standing(SECOND, 1.06, 2))
-    assert texts(run(scene.frames(10), 10)) == [text_of(FIRST), text_of(SECOND)]
+@pytest.mark.parametrize("other", [SECOND, "KT-439-RX"])
+def test_a_track_whose_plate_changes_is_split(other):
+    scene = road(standing(FIRST, 0, 1.05), standing(other, 1.06, 2))
+    assert texts(run(scene.frames(10), 10)) == [text_of(FIRST), text_of(other)]
 
 
 def test_a_parked_car_is_reported_once_and_then_departs():

@@ -4,23 +4,14 @@ import cv2
 import numpy as np
 import pytest
 
-from edge import Pipeline, Settings, read_image
+from edge import Settings, read_image
 from edge.pipeline.budget import Budget
 from edge.sim.camera import Camera
 from edge.sim.faces import drawn_face
 from edge.sim.plates import registration
-from tests.scenery import FIRST, of_type, plate, run, smeared, text_of, texts
+from tests.scenery import FIRST, doubt_about, of_type, plate, run, smeared, text_of, texts
 
 NONE = Settings(restore="none")
-
-
-def doubt_about(frames):
-    doubts = []
-    pipeline = Pipeline(defer=doubts.append)
-    for index, frame in enumerate(frames):
-        pipeline.step(frame, index / 25)
-    assert pipeline.finish() == []
-    return doubts[0]
 
 
 def test_restoration_mends_smeared_and_defocused_passages():

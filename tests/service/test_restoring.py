@@ -6,25 +6,17 @@ import threading
 import cv2
 import pytest
 
-from edge import Pipeline, Settings
+from edge import Settings
 from edge.restore.warm import warm_up
 from edge.service.restoring import MAX_WAITING, Restoring
 from tests.processes import PATIENCE_S
-from tests.scenery import FIRST, run, smeared, text_of
+from tests.scenery import FIRST, doubt_about, run, smeared, text_of
 
 
 @pytest.fixture(scope="module")
 def frames():
     warm_up()
     return [cv2.cvtColor(frame, cv2.COLOR_BGR2GRAY) for frame in smeared(FIRST)]
-
-
-def doubt_about(frames):
-    doubts = []
-    pipeline = Pipeline(defer=doubts.append)
-    pipeline.step(frames[0], 0)
-    pipeline.finish()
-    return doubts[0]
 
 
 def send_passage(daemon, frames, camera="gate"):
@@ -59,7 +51,7 @@ def test_frames_are_read_while_the_kernels_compile(
 def test_a_flood_of_doubt_never_blocks_and_each_plate_gets_one_word(frames):
     words = queue.SimpleQueue()
     restoring = Restoring(Settings(report_at=1e-9), words.put)
-    doubts = [doubt_about(frames) for _ in range(MAX_WAITING + 5)]
+    doubts = [doubt_about(frames[:1]) for _ in range(MAX_WAITING + 5)]
     for doubt in doubts:
         restoring.submit(doubt)
     assert words.qsize() == 5
