@@ -76,7 +76,7 @@ def write_h264(target: Path | BinaryIO, frames: Iterable[Image], fps: float, crf
     with av.open(target, "w", format="mp4") as video:
         options = {"crf": str(crf), "preset": "veryfast", "threads": "1"}
         stream = video.add_stream("libx264", Fraction(fps).limit_denominator(1001), options)
-        stream.height, stream.width = first.shape[:2]
+        stream.cctx.height, stream.cctx.width = first.shape[:2]
         for frame in chain([first], frames):
             layout = "gray" if frame.ndim == 2 else "bgr24"
             video.mux(stream.encode(av.VideoFrame.from_ndarray(frame, format=layout)))

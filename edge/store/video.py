@@ -22,17 +22,17 @@ def video_frames(
     with naming(path):
         try:
             # An absolute path cannot be taken for one of FFmpeg's protocols.
-            with av.open(path.absolute(), "r", metadata_errors="replace") as container:
+            with av.open(path.absolute(), "r") as container:
                 stream = container.streams.best("video")
                 # FFmpeg would play a text file as a terminal's screen.
                 if (
                     not isinstance(stream, VideoStream)
-                    or not stream.codec_context
-                    or stream.name == "ansi"
+                    or not stream.cctx
+                    or stream.cctx.name == "ansi"
                 ):
                     raise EdgeError("not a video that can be decoded")
-                check_size(stream.width, stream.height, max_pixels)
-                stream.thread_count = 1
+                check_size(stream.cctx.width, stream.cctx.height, max_pixels)
+                stream.cctx.thread_count = 1
                 on_length((container.duration or 0) / av.time_base)
                 for frame, time_s in _timed(_decoded(container, stream), stream):
                     check_size(frame.width, frame.height, max_pixels)
