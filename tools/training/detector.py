@@ -16,6 +16,7 @@ from tools.training import dataset, loop
 from tools.training.networks import Detector
 from tools.training.scene_samples import WINDOW, SceneSamples
 from tools.training.stock import Stock
+from tools.training.unfold import load_exported
 
 _BATCH = 32
 _SMALLEST_PX, _LARGEST_PX, _TOO_LARGE_PX = 16, 230, 290
@@ -45,11 +46,16 @@ def _targets(boxes: Sequence[Box]) -> Floats:
     return planes
 
 
-def _losses(model: nn.Module, source: SceneSamples, rng: Generator) -> dict[str, Tensor]:
+def _batch(source: SceneSamples, rng: Generator) -> tuple[Tensor, Tensor]:
     images, boxes = zip(*(source.draw(rng) for _ in range(_BATCH)), strict=True)
     targets = torch.from_numpy(np.stack([_targets(found) for found in boxes]))
-    with torch.autocast("cpu", torch.bfloat16):
-        cells = model(torch.from_numpy(np.stack(images)[:, None]).float()).float()
+    return torch.from_numpy(np.stack(images)[:, None]).float(), targets
+
+
+def _losses(model: nn.Module, source: SceneSamples, rng: Generator) -> dict[str, Tensor]:
+    images, targets = _batch(source, rng)
+    with loop.fast_arithmetic():
+        cells = model(images).float()
     logits, bell, counts = cells[:, 0], targets[:, 0], targets[:, 1]
     belief, centres = logits.sigmoid(), bell == 1
     # The penalty-reduced focal loss of centre heat maps.
@@ -89,6 +95,9 @@ def _train(model: nn.Module, args: Namespace) -> None:
         np.random.default_rng(args.seed),
     )
     held_out = [scene for scene in scenes if scene.held_out]
+    if args.start_from:
+        images, _ = _batch(source, np.random.default_rng(args.seed))
+        load_exported(model, args.start_from / "detector.onnx", images)
     loop.train(
         model,
         lambda rng, _: _losses(model, source, rng),

@@ -25,6 +25,7 @@ def arguments(description: str | None, steps: int) -> argparse.Namespace:
     parser = data_parser(description)
     parser.add_argument("checkpoint", type=Path, help="resumed from if it exists")
     parser.add_argument("--steps", type=int, default=steps)
+    parser.add_argument("--start-from", type=Path, help="a folder of models to train further")
     parser.add_argument("--threads", type=int, default=1)
     parser.add_argument("--export-only", action="store_true", help="export the checkpoint as it is")
     args = parser.parse_args()
@@ -33,6 +34,11 @@ def arguments(description: str | None, steps: int) -> argparse.Namespace:
     torch.set_flush_denormal(True)
     cv2.setNumThreads(1)
     return args
+
+
+def fast_arithmetic() -> torch.autocast:
+    """Bfloat16 doubles the pace where the CPU has it, and is far slower where it has not."""
+    return torch.autocast("cpu", torch.bfloat16, torch.cpu.get_capabilities()["avx512_bf16"])
 
 
 def restore(model: nn.Module, checkpoint: Path) -> None:
@@ -53,7 +59,7 @@ def train(
         betas=(0.9, 0.98),
         fused=True,
     )
-    first = 0
+    first, peak_rate = 0, peak_rate * (0.45 if args.start_from else 1)
     if args.checkpoint.exists():
         saved = torch.load(args.checkpoint)
         model.load_state_dict(saved["model"])

@@ -15,11 +15,12 @@ from edge.sim.paint import paste, pick
 from edge.vision.geometry import Box, homography, project, shrink, unwarp, within
 from edge.vision.shapes import WINDOW_SIZE
 from tools.training.dataset import Picture
-from tools.training.degrade import degraded, log_uniform
+from tools.training.degrade import degraded, log_uniform, restored
 from tools.training.stock import Stock
 
 VIEW_SIZE = 2 * WINDOW_SIZE[0], 2 * WINDOW_SIZE[1]
 """Twice the aligner's window, so that the reader's strip can be cut from it."""
+_RESTORED_SHARE = 0.27
 
 
 @dataclass(frozen=True)
@@ -56,7 +57,9 @@ class PlateSamples:
         plate = self._stock.plate(rng)
         flat = Box.of_image(plate.image)
         chars_across = 8.5 if plate.rows == 1 else 5.5
-        width = chars_across * log_uniform(rng, 3.8 if rng.random() < 0.3 else 7.5, 22)
+        restoring = rng.random() < _RESTORED_SHARE
+        least_px = 12 if restoring else 3.8 if rng.random() < 0.3 else 7.5
+        width = chars_across * log_uniform(rng, least_px, 15 if restoring else 22)
         yaw, pitch, roll = np.clip(rng.normal(0, 1, 3), -2.1, 2.1) * pick(
             rng, ((8, 6, 1.5), (20, 12, 4), (26, 16, 13))
         )
@@ -66,7 +69,8 @@ class PlateSamples:
         quad = (quad - (window.x, window.y)) * (scene.shape[1] / window.w, len(scene) / window.h)
         paste(scene, 255 - plate.image if rng.random() < 0.06 else plate.image, quad)
         block = project(homography(flat.corners, quad), plate.text_box.corners)
-        view = _as_view(degraded(scene, width * np.cos(np.radians(yaw)) / chars_across, rng))
+        pitch_px = width * np.cos(np.radians(yaw)) / chars_across
+        view = _as_view((restored if restoring else degraded)(scene, pitch_px, rng))
         return Sample(view, True, plate.text, plate.rows, block / scene.shape[::-1])
 
     def labelled(self, rng: Generator) -> Sample:
@@ -131,10 +135,13 @@ def _real_view(image: Image, box: Box, rng: Generator, severity: float) -> Image
     upright = (box.corners - box.centre) @ lean.T
     window = (_framed(Box.around(upright), rng).corners) @ np.linalg.inv(lean).T + box.centre
     window = within(window, Box(0, 0, 1, 1).corners + rng.normal(0, 0.008, (4, 2)))
-    width = min(box.w, log_uniform(rng, 38 / severity, 260))
+    restoring = rng.random() < _RESTORED_SHARE
+    width = 110 if restoring else min(box.w, log_uniform(rng, 38 / severity, 260))
     size = np.maximum(np.array(Box.around(window)[2:]) * width / box.w, 8).astype(int).tolist()
     view = unwarp(image, window, *size)
-    if rng.random() < 0.75:
+    if restoring:
+        view = restored(view, width / 8.5 * (0.9 if box.w > 90 else 0.65), rng)
+    elif rng.random() < 0.75:
         view = degraded(view, width / 8.5, rng, severity=0.8 * severity)
     return _as_view(view)
 

@@ -7,6 +7,7 @@ from the reader's loss, which reaches it through the resampling.
 from argparse import Namespace
 from collections.abc import Sequence
 from itertools import groupby
+from pathlib import Path
 
 import numpy as np
 import torch
@@ -21,6 +22,7 @@ from tools.training import dataset, loop
 from tools.training.networks import Aligner, Reader
 from tools.training.plate_samples import VIEW_SIZE, PlateSamples, Sample
 from tools.training.stock import Stock
+from tools.training.unfold import load_exported
 
 _READ_BATCH, _UNLABELLED, _NOT_PLATES = 64, 4, 12
 _READER_PULL = 0.15
@@ -45,16 +47,25 @@ class Pair(nn.Module):
         self._shares = torch.stack([_corner_shares(1), _corner_shares(2)])
 
     def align(self, views: Tensor) -> tuple[Tensor, Tensor, Tensor]:
-        with torch.autocast("cpu", torch.bfloat16):
+        with loop.fast_arithmetic():
             found = self.aligner(functional.avg_pool2d(views, 2))
         return found[:, :8].reshape(-1, 4, 2), found[:, 8], found[:, 9]
 
-    def read(self, views: Tensor, quads: Tensor, two_rows: Tensor) -> Tensor:
+    def strips(self, views: Tensor, quads: Tensor, two_rows: Tensor) -> Tensor:
         grid = (self._shares[two_rows.long()] @ (2 * quads - 1)).reshape(-1, *STRIP_SIZE[::-1], 2)
-        strips = functional.grid_sample(views, grid, padding_mode="border", align_corners=False)
-        with torch.autocast("cpu", torch.bfloat16):
+        return functional.grid_sample(views, grid, padding_mode="border", align_corners=False)
+
+    def read(self, views: Tensor, quads: Tensor, two_rows: Tensor) -> Tensor:
+        strips = self.strips(views, quads, two_rows)
+        with loop.fast_arithmetic():
             logits: Tensor = self.reader(strips)
         return logits.float().log_softmax(-1)
+
+    def start_from(self, folder: Path, views: Tensor) -> None:
+        load_exported(self.aligner, folder / "aligner.onnx", functional.avg_pool2d(views, 2))
+        quads, rows_logit, _ = self.align(views)
+        strips = self.strips(views, quads, rows_logit > 0)
+        load_exported(self.reader, folder / "reader.onnx", strips)
 
 
 def _views(samples: Sequence[Sample]) -> Tensor:
@@ -132,9 +143,11 @@ def _train(model: Pair, args: Namespace) -> None:
     ]
     fixed = np.random.default_rng(args.seed)
     rendered = [source.rendered(fixed) for _ in range(300)]
+    if args.start_from:
+        model.start_from(args.start_from, _views(rendered))
     loop.train(
         model,
-        lambda rng, done: _losses(model, source, rng, done),
+        lambda rng, done: _losses(model, source, rng, 1 if args.start_from else done),
         lambda: (
             f"read: real {_validate(model, real):.1%} rendered {_validate(model, rendered):.1%}"
         ),
