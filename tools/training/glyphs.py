@@ -7,10 +7,12 @@ import cv2
 import numpy as np
 from numpy.random import Generator
 
-from edge.arrays import Floats, Image
+from edge.arrays import Floats, Image, Quad
 from edge.restore.dissect import CELL, MARGIN, Dissection, cut_cell, dissect, ink_of
 from edge.restore.psf import Psf, frequencies
 from edge.sim.faces import GLYPH_PX, drawn_face
+from edge.sim.paint import paste, pick
+from edge.vision.geometry import unwarp
 from edge.vision.models import Models
 from edge.vision.read import read_crop
 from edge.vision.rows import guides, row_quads, straightened
@@ -37,6 +39,9 @@ class KnownRow:
     text: str
     ink: Floats
     dissection: Dissection
+    source: Image
+    quad: Quad
+    """Where the row lies in its source."""
 
     @property
     def cells(self) -> Floats:
@@ -51,6 +56,31 @@ def real_rows(models: Models, crops: Sequence[Picture]) -> Iterator[KnownRow]:
     by_size = sorted(crops, key=lambda crop: crop.image.shape[1])
     by_text = {text: crop.image for crop in by_size if (text := crop.marks[0].text)}
     return _known_rows(models, by_text.items())
+
+
+def respelled(row: KnownRow, rng: Generator) -> tuple[Image, str]:
+    """The plate with its own letters, and its own digits, dealt again: new text in real glyphs."""
+    height, width = (2 * side for side in row.ink.shape)
+    was = unwarp(row.source, row.quad, width, height).astype(np.float32)
+    now, text = was.copy(), ""
+    centres, half = 2 * row.dissection.centres, row.dissection.pitch
+    for char, centre in zip(row.text, centres, strict=True):
+        alike = [i for i, other in enumerate(row.text) if other.isdigit() == char.isdigit()]
+        # These are too narrow to trade places with.
+        givers = [i for i in alike if row.text[i] not in "1I"]
+        if char in "1I" or rng.random() < 0.2:
+            text += char
+            continue
+        giver = pick(rng, givers)
+        move = np.array([[1, 0, centre - centres[giver]], [0, 1, 0]])
+        moved = cv2.warpAffine(was, move, (width, height), borderMode=cv2.BORDER_REPLICATE)
+        now += np.clip((half - np.abs(np.arange(width) + 0.5 - centre)) / 3 + 0.5, 0, 1) * (
+            moved - now
+        )
+        text += row.text[giver]
+    image = row.source.copy()
+    paste(image, np.clip(now, 0, 255).astype(np.uint8), row.quad)
+    return image, text
 
 
 def rendered_rows(models: Models, stock: Stock, count: int, rng: Generator) -> Iterator[KnownRow]:
@@ -71,8 +101,9 @@ def _known_rows(models: Models, plates: Iterable[tuple[str, Image]]) -> Iterator
             row = straightened(image, quad, len(own))
             if len(own) >= 3:
                 inks = [ink_of(row, light_on_dark) for light_on_dark in (False, True)]
+                at = guide * row.shape[1]
                 known = max(
-                    (KnownRow(own, ink, dissect(ink, guide * row.shape[1])) for ink in inks),
+                    (KnownRow(own, ink, dissect(ink, at), image, quad) for ink in inks),
                     key=_likeness,
                 )
                 if _likeness(known) > _LEAST_LIKENESS:

@@ -13,14 +13,17 @@ from edge.arrays import Image, Quad
 from edge.sim.camera import posed
 from edge.sim.paint import paste, pick
 from edge.vision.geometry import Box, homography, project, shrink, unwarp, within
+from edge.vision.models import load_models
 from edge.vision.shapes import WINDOW_SIZE
-from tools.training.dataset import Picture
+from tools.training.dataset import CROP_MARGIN, Mark, Picture
 from tools.training.degrade import degraded, log_uniform, restored
+from tools.training.glyphs import real_rows, respelled
 from tools.training.stock import Stock
 
 VIEW_SIZE = 2 * WINDOW_SIZE[0], 2 * WINDOW_SIZE[1]
 """Twice the aligner's window, so that the reader's strip can be cut from it."""
 _RESTORED_SHARE = 0.27
+_RESPELLED_SHARE = 0.4
 
 
 @dataclass(frozen=True)
@@ -36,6 +39,8 @@ class Sample:
 class PlateSamples:
     def __init__(self, scenes: Sequence[Picture], crops: Sequence[Picture], stock: Stock) -> None:
         self._stock = stock
+        whole = {crop.marks[0].text for crop in crops if crop.marks[0].rows == 1}
+        self._rows = [row for row in real_rows(load_models(), crops) if row.text in whole]
         self._scenes = scenes
         self._boxed = [(s, m) for s in scenes for m in s.marks if m.box.w >= 24 and m.box.h >= 6]
         labelled = [(crop, crop.marks[0]) for crop in crops if crop.marks[0].text]
@@ -75,7 +80,11 @@ class PlateSamples:
 
     def labelled(self, rng: Generator) -> Sample:
         picture, mark = self._labelled[np.searchsorted(self._odds, rng.uniform(0, self._odds[-1]))]
-        view = _real_view(picture.image, mark.box, rng, 0.55)
+        image = picture.image
+        if rng.random() < _RESPELLED_SHARE:
+            image, text = respelled(pick(rng, self._rows), rng)
+            mark = Mark(Box.of_image(image).grown(*CROP_MARGIN), text, 1)
+        view = _real_view(image, mark.box, rng, 0.55)
         return Sample(255 - view if rng.random() < 0.15 else view, True, mark.text, mark.rows)
 
     def unlabelled(self, rng: Generator) -> Sample:

@@ -74,7 +74,7 @@ def _views(samples: Sequence[Sample]) -> Tensor:
 
 def _losses(model: Pair, source: PlateSamples, rng: Generator, done: float) -> dict[str, Tensor]:
     # Real plates wait until the aligner can find their text.
-    real_count = 0 if done < 0.03 else 16
+    real_count = 0 if done < 0.03 else 20
     drawn = _READ_BATCH - real_count
     samples = [
         *(source.rendered(rng) for _ in range(drawn)),

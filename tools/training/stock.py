@@ -22,7 +22,7 @@ from edge.vision.geometry import Box
 
 _WEIGHTS = {"us": 17, "br": 7, "de": 4, "gb": 3, "nl": 2, "au": 2, "ru": 2, "vn": 2, "fr": 2}
 _REGION_DRAW = [code for code in REGIONS for _ in range(_WEIGHTS.get(code, 1))]
-_DRAWN_FACES = 120
+_DRAWN_FACES = 400
 _POOL = 1500
 _FRESH_SHARE = 0.5
 """Drawing is the dearest part of making a sample, so each plate is used about twice."""
