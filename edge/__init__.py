@@ -16,6 +16,8 @@ if TYPE_CHECKING:
     from edge.pipeline.settings import Settings as Settings
     from edge.service.offline import read_image as read_image
     from edge.service.offline import replay as replay
+    from edge.service.pointed import read_crops as read_crops
+    from edge.service.pointed import read_marked as read_marked
     from edge.wire.sender import Sender as Sender
     from edge.wire.subscriber import Subscriber as Subscriber
 
@@ -29,6 +31,8 @@ _HOMES = {
     "Settings": "pipeline.settings",
     "read_image": "service.offline",
     "replay": "service.offline",
+    "read_crops": "service.pointed",
+    "read_marked": "service.pointed",
     "Sender": "wire.sender",
     "Subscriber": "wire.subscriber",
 }

@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 from typing import Literal
 
 Method = str
-"""The last stage whose evidence was used: `direct` or `nbp`. Later versions add stages."""
+"""The last stage whose evidence was used: `direct`, `nbp` or `multiframe`."""
 End = Literal["left", "still", "lost", "shutdown"]
 Direction = Literal["toward", "away", "left", "right", "unknown"]
 Reason = Literal["cut_off", "too_small", "glare", "too_dark", "blurred", "ambiguous"]
@@ -21,6 +21,16 @@ class Char:
 class Alternative:
     text: str
     confidence: float
+
+
+@dataclass(frozen=True)
+class Blur:
+    """A Gaussian, a disc and a line, convolved."""
+
+    gaussian_px: float
+    disc_px: float
+    smear_px: float
+    smear_degrees: float
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -49,6 +59,8 @@ class PassageEvent(_Event):
 class _FinalWord(PassageEvent):
     end: End
     restored: bytes | None = field(default=None, repr=False)
+    frames_used: int | None = None
+    psf: Blur | None = None
     restore_ms: float | None = None
     cut_short: bool | None = None
 

@@ -57,21 +57,26 @@ def texts(events):
     return [event.text for event in of_type(events, "reading")]
 
 
-def smeared(printed, seed=0, rows=1, inverted=False):
-    """Ten small frames of a plate that is too blurred to be sure of."""
-    rng, drawn = np.random.default_rng(seed), plate(printed, rows=rows)
+def filmed(printed, camera, rows=1, inverted=False):
+    """Ten small frames of a car coming closer."""
+    drawn = plate(printed, rows=rows)
     shown = replace(drawn, image=255 - drawn.image if inverted else drawn.image)
     car = make_vehicle(shown, [(0, 6.2), (0.36, 5.9)], np.random.default_rng(5))
-    heading = rng.uniform(-0.6, 0.6)
-    smear = 6.5 * np.cos(heading), 6.5 * np.sin(heading)
-    camera = Camera(defocus_px=2.5, noise=3) if seed % 2 else Camera(smear_px=smear, noise=3)
     return [frame[200:, 200:440] for frame in Road([car], size=SIZE, camera=camera).frames(25)]
 
 
-def doubt_about(frames):
+def smeared(printed, seed=0, rows=1, inverted=False):
+    """Of a plate that is too blurred to be sure of."""
+    heading = np.random.default_rng(seed).uniform(-0.6, 0.6)
+    smear = 6.5 * np.cos(heading), 6.5 * np.sin(heading)
+    camera = Camera(defocus_px=2.5, noise=3) if seed % 2 else Camera(smear_px=smear, noise=3)
+    return filmed(printed, camera, rows, inverted)
+
+
+def doubt_about(frames, settings=None):
     doubts = []
-    pipeline = Pipeline(defer=doubts.append)
+    pipeline = Pipeline(settings=settings, restore=doubts.append)
     for index, frame in enumerate(frames):
         pipeline.step(frame, index / 25)
     assert pipeline.finish() == []
-    return doubts[0]
+    return max(doubts, key=lambda doubt: doubt.passage.verdict.plate_belief)

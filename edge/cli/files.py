@@ -20,6 +20,9 @@ if TYPE_CHECKING:
 def read(
     images: Annotated[list[str], typer.Argument(help="Pictures, or folders of them.")],
     crop: Crop = False,
+    track: Annotated[
+        bool, typer.Option("--track", help="With --crop: all are one plate, and are fused.")
+    ] = False,
     as_json: Json = False,
     config: ConfigFile = None,
     region: Regions = None,
@@ -31,8 +34,9 @@ def read(
 ) -> None:
     """Read the plates in still pictures."""
     from edge.cli.batch import run_batch
-    from edge.cli.output import remark, show
+    from edge.cli.output import remark, show, show_ranked
     from edge.service.offline import read_image
+    from edge.service.pointed import read_crops
     from edge.store.stills import stills_in
 
     chosen = _with_models(configured(config, region, restore))
@@ -47,6 +51,13 @@ def read(
     sources = [
         path for image in images for path in list(map(str, stills_in(Path(image)))) or [image]
     ]
+    if track:
+        if not crop:
+            raise typer.BadParameter("--track needs --crop; for whole frames, use replay")
+        limit = chosen.limits.max_pixels
+        word = read_crops(sources, chosen.reading, max_pixels=limit, explain=explain)
+        show_ranked(word, as_json=as_json)
+        return
     sound = run_batch(sources, job, lambda event: show(event, as_json=as_json), threads)
     if explain:
         from edge.service.explain import explain_stills
@@ -64,17 +75,36 @@ def replay(
     region: Regions = None,
     restore: Restore = None,
     threads: Jobs = 1,
+    at: Annotated[
+        float | None, typer.Option(metavar="SECONDS", help="When the plate is in --box.")
+    ] = None,
+    box: Annotated[
+        str | None, typer.Option(metavar="X,Y,W,H", help="Follow only the plate in this box.")
+    ] = None,
+    explain: Annotated[
+        Path | None, typer.Option(metavar="DIR", help="Draw each restored passage there.")
+    ] = None,
 ) -> None:
     """Run recordings through the pipeline; each is its own camera."""
     from edge.cli.batch import run_batch
-    from edge.cli.output import show
-    from edge.service import offline
+    from edge.cli.output import show, show_ranked
+    from edge.service import offline, pointed
 
     chosen = _with_models(configured(config, region, restore))
+    settings, limit = chosen.reading, chosen.limits.max_pixels
+    if at is not None or box is not None:
+        if at is None or box is None or len(inputs) > 1:
+            raise typer.BadParameter("--at and --box go together, with one recording")
+        word = pointed.read_marked(
+            inputs[0], at, _box(box), settings, fps=fps, max_pixels=limit, explain=explain
+        )
+        show_ranked(word, as_json=as_json)
+        return
 
     def job(source: str, progress: Callable[[float], None]) -> Iterator[PipelineEvent]:
-        limit = chosen.limits.max_pixels
-        return offline.replay(source, chosen.reading, fps=fps, max_pixels=limit, progress=progress)
+        return offline.replay(
+            source, settings, fps=fps, max_pixels=limit, progress=progress, explain=explain
+        )
 
     if not run_batch(inputs, job, lambda event: show(event, as_json=as_json), threads):
         raise typer.Exit(1)
@@ -133,11 +163,23 @@ def evaluate(
         raise typer.Exit(1)
 
 
+def _box(text: str) -> tuple[float, float, float, float]:
+    try:
+        x, y, width, height = map(float, text.split(","))
+    except ValueError:
+        raise typer.BadParameter(f"--box takes four numbers, X,Y,W,H, not {text!r}") from None
+    return x, y, width, height
+
+
 def _with_models(config: "Config") -> "Config":
     """Loads the models first, so that a damaged one is named once and not for every input."""
     from edge.vision.models import load_models
 
     load_models(config.reading.models)
+    if config.reading.patches:
+        from edge.restore.patches import open_patches
+
+        open_patches(config.reading.patches)
     return config
 
 

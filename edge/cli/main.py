@@ -7,7 +7,7 @@ from typing import Annotated
 
 import typer
 
-from edge.cli import files, live
+from edge.cli import files, index, live
 from edge.errors import EdgeError
 
 app = typer.Typer(
@@ -24,6 +24,7 @@ for command in (
     files.read,
     files.replay,
     files.evaluate,
+    index.index,
 ):
     app.command()(command)
 

@@ -18,7 +18,9 @@ Regions = Annotated[
 ]
 Restore = Annotated[
     str | None,
-    typer.Option(metavar="none|nbp|all", help="How to restore doubtful plates. [default: all]"),
+    typer.Option(
+        metavar="none|nbp|multiframe|all", help="How to restore doubtful plates. [default: all]"
+    ),
 ]
 Jobs = Annotated[int, typer.Option("--threads", min=1, max=256, help="Inputs to work on at once.")]
 Crop = Annotated[bool, typer.Option("--crop", help="Each picture is one plate already.")]

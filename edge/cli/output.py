@@ -39,6 +39,15 @@ def show(event: events.Event, *, as_json: bool) -> None:
         print(_printable(f"{_place(event)}  {event.type:<9}  {_gist(event)}"), flush=True)
 
 
+def show_ranked(word: events.Reading | events.Unread, *, as_json: bool) -> None:
+    """With all its candidates, which a JSON event has anyway."""
+    show(word, as_json=as_json)
+    text = word.text if isinstance(word, events.Reading) else word.guess
+    ranked = [events.Alternative(text, word.confidence)] * bool(text) + [*word.alternatives]
+    for rank, candidate in enumerate([] if as_json else ranked, 1):
+        print(f"{rank}. {candidate.text:<10}  {candidate.confidence:.4f}")
+
+
 def table(rows: Sequence[Sequence[str]]) -> str:
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     return "\n".join(

@@ -14,6 +14,8 @@ T = TypeVar("T")
 _CLOSE_WIDTHS = 0.35
 _LEGIBLE = 0.4
 _CERTAIN = 0.9
+_FAINT = 0.05
+"""What is less likely a plate than this may only continue an unbroken path."""
 _ALIKE = 0.55
 _UNBROKEN_S = 0.3
 """Within this time no other vehicle can have taken a plate's place."""
@@ -49,6 +51,17 @@ def is_same_plate(earlier: Passage, later: Passage) -> bool:
     )
 
 
+def is_stray_piece(whole: Passage, piece: Passage) -> bool:
+    """Whether a passage in doubt has just lost its plate to another, which read it better."""
+    seen_s = whole.track.last_s
+    return (
+        0 < seen_s - piece.track.last_s <= _UNBROKEN_S
+        and not (piece.sure or piece.sighted or piece.reported)
+        and piece.track.distance(whole.track.box, seen_s) < _CLOSE_WIDTHS
+        and SequenceMatcher(None, piece.verdict.text, whole.verdict.text).ratio() >= _ALIKE
+    )
+
+
 def _cost(passage: Passage, glimpse: Glimpse, time_s: float) -> float | None:
     track, verdict = passage.track, passage.verdict
     distance = track.distance(glimpse.box, time_s)
@@ -56,6 +69,8 @@ def _cost(passage: Passage, glimpse: Glimpse, time_s: float) -> float | None:
     if glimpse.text == verdict.text and legibility >= _LEGIBLE and len(glimpse.text) >= 4:
         return distance / 100 - 1
     if distance > track.reach(time_s):
+        return None
+    if glimpse.plate_belief < _FAINT and (time_s - track.last_s > _UNBROKEN_S or distance > 1):
         return None
     if legibility < _LEGIBLE:
         # A blur elsewhere must not keep a standing plate's passage alive.

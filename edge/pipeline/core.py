@@ -2,7 +2,7 @@
 
 import math
 import secrets
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from itertools import count, permutations
 
 from edge.arrays import Image
@@ -11,19 +11,22 @@ from edge.events import End, PipelineEvent, Reading, Unread
 from edge.pictures import to_grey
 from edge.pipeline import associate
 from edge.pipeline.doubt import Doubt
+from edge.pipeline.evidence import View
 from edge.pipeline.passage import Moment, Passage
 from edge.pipeline.report import Repeats, Reporter
 from edge.pipeline.settings import Settings
 from edge.vision.change import ChangeGate
+from edge.vision.follow import refind
 from edge.vision.geometry import Box
-from edge.vision.locate import MAX_PLATES, locate
+from edge.vision.locate import FAINT_LOGIT, MAX_PLATES, Detection, locate
 from edge.vision.models import load_models
 from edge.vision.read import Glimpse, read_crop, read_detection
 
 LOST_S = 2.0
 """A camera that is silent for this long has lost its passages."""
 _MAX_PASSAGES = 2 * MAX_PLATES
-_WORTH_FOLLOWING = 0.25
+_MOST_SOUGHT = 4
+_WORTH_FOLLOWING = 0.002
 """The least belief that something is a plate with which it starts a passage."""
 _OUT_OF_SIGHT_S = 0.3
 
@@ -33,7 +36,7 @@ class Pipeline:
 
     `source` names a recording, and makes events carry it and their offset into it. Passage ids
     start with `id_prefix`, by default a random one. Streams of one camera share `repeats`.
-    Doubtful plates are restored within the call that closes them, unless `defer` takes them over.
+    Doubtful plates go to `restore`, which gives their final word, or None if it says that itself.
     """
 
     def __init__(
@@ -44,14 +47,14 @@ class Pipeline:
         source: str | None = None,
         id_prefix: str | None = None,
         repeats: Repeats | None = None,
-        defer: Callable[[Doubt], None] | None = None,
+        restore: Callable[[Doubt], Reading | Unread | None] = Doubt.resolve,
     ) -> None:
         self._settings = settings or Settings()
-        self._models = load_models(self._settings.models)
+        self.models = load_models(self._settings.models)
         self._reporter = Reporter(camera, source, self._settings, repeats or Repeats())
         prefix = id_prefix or secrets.token_hex(8)
         self._ids = (f"{prefix}-{number}" for number in count(1))
-        self._defer = defer
+        self._restore = restore
         self._passages: list[Passage] = []
         self._gate = ChangeGate()
         self._time_s = -math.inf
@@ -80,7 +83,7 @@ class Pipeline:
         else:
             for passage in self._passages:
                 if passage.track.last_s == self._time_s:
-                    passage.follow(passage.track.box, now)
+                    passage.follow(passage.track.box, now, detected=False)
         self._time_s, self._shape = time_s, grey.shape
         return events + self._announce(late) + self._retire()
 
@@ -107,7 +110,7 @@ class Pipeline:
 
     def still_passages(self, image: Image, *, crop: bool = False) -> list[Passage]:
         """All that may be a plate in a picture, as read directly."""
-        grey, models = to_grey(image), self._models
+        grey, models = to_grey(image), self.models
         if crop:
             glimpses = [read_crop(models, grey)]
         else:
@@ -115,8 +118,17 @@ class Pipeline:
             glimpses = [read_detection(models, grey, detection) for detection in found]
         return [self._open(glimpse, Moment(0.0, 0)) for glimpse in glimpses]
 
+    def read_views(self, views: Iterable[View]) -> Reading | Unread:
+        """Reads a plate that a person has pointed out, from its views in order of time."""
+        timed = ((view.glimpse, Moment(view.time_s, round(view.time_s * 1e6))) for view in views)
+        passage = self._open(*next(timed))
+        passage.marked = True
+        for glimpse, now in timed:
+            passage.add(glimpse, now)
+        return self._final_word(passage, "lost")[0]
+
     def _search(self, grey: Image, now: Moment) -> None:
-        detections = locate(self._models.detector, grey, self._settings.search_px)
+        detections = locate(self.models.detector, grey, self._settings.search_px, FAINT_LOGIT)
         in_view = [passage for passage in self._passages if passage.track.last_s == self._time_s]
         followed = associate.follow_unread(in_view, detections, now.time_s)
         glimpses = []
@@ -124,9 +136,23 @@ class Pipeline:
             if index in followed:
                 followed[index].follow(detection.box.clipped(Box.of_image(grey)), now)
             else:
-                glimpses.append(read_detection(self._models, grey, detection))
+                glimpses.append(read_detection(self.models, grey, detection))
         waiting = [passage for passage in self._passages if passage not in followed.values()]
         self._assign([g for g in glimpses if g.plate_belief >= _WORTH_FOLLOWING], waiting, now)
+        self._seek(grey, now)
+
+    def _seek(self, grey: Image, now: Moment) -> None:
+        """Keeps hold of faint plates through the frames in which the detector misses them."""
+        taken = [p.track.box for p in self._passages if p.track.last_s == now.time_s]
+        sought = [passage for passage in self._passages if passage.worth_seeking(now.time_s)]
+        for passage in sorted(sought, key=lambda p: -p.verdict.plate_belief)[:_MOST_SOUGHT]:
+            reach = 0.5 if passage.track.frames == 1 else 0.25
+            box = refind(grey, passage.latest, passage.track.expected(now.time_s), reach)
+            if box and not any(box.overlap(other) > 0.3 for other in taken):
+                glimpse = read_detection(self.models, grey, Detection(box, FAINT_LOGIT))
+                if associate.match([passage], [glimpse], now.time_s):
+                    passage.add(glimpse, now, detected=False)
+                    taken.append(box)
 
     def _assign(self, glimpses: Sequence[Glimpse], waiting: Sequence[Passage], now: Moment) -> None:
         matches = associate.match(waiting, glimpses, now.time_s)
@@ -135,14 +161,14 @@ class Pipeline:
                 matches[index].add(glimpse, now)
             else:
                 self._passages.append(self._open(glimpse, now))
-        for earlier, later in permutations(self._passages, 2):
-            if associate.is_same_plate(earlier, later):
-                earlier.absorb(later)
-                self._passages.remove(later)
+        for kept, other in permutations(self._passages, 2):
+            if associate.is_same_plate(kept, other) or associate.is_stray_piece(kept, other):
+                kept.absorb(other)
+                self._passages.remove(other)
                 break
 
     def _open(self, glimpse: Glimpse, now: Moment) -> Passage:
-        return Passage(next(self._ids), glimpse, now, self._settings, self._models.calibration)
+        return Passage(next(self._ids), glimpse, now, self._settings, self.models.calibration)
 
     def _announce(self, late: bool) -> list[PipelineEvent]:
         events: list[PipelineEvent] = []
@@ -171,11 +197,7 @@ class Pipeline:
         return [*self._final_word(passage, end)]
 
     def _final_word(self, passage: Passage, end: End) -> list[Reading | Unread]:
-        if self._settings.restore == "none" or not passage.doubtful:
-            word = self._reporter.final_word(passage, end)
-        elif self._defer:
-            self._defer(Doubt(passage, end, self._reporter, self._settings))
-            word = None
-        else:
-            word = Doubt(passage, end, self._reporter, self._settings).resolve()
+        doubt = Doubt(passage, end, self._reporter, self._settings)
+        wanted = passage.wants_nbp or passage.wants_multiframe
+        word = self._restore(doubt) if wanted else doubt.conclude()
         return [word] if word else []

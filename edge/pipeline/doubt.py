@@ -1,8 +1,7 @@
 """A passage that has ended in doubt, and waits for restoration before its final word."""
 
-from collections import deque
-from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING
 
 import cv2
@@ -18,38 +17,57 @@ from edge.pipeline.settings import Settings
 from edge.vision.models import load_models
 
 if TYPE_CHECKING:
-    from edge.pipeline.restoration import Restoration
+    from edge.pipeline.case import Answer
 
 _LABEL_PX, _LEAST_WIDTH_PX = 16, 96
+Passes = Callable[[Budget], Iterator["Answer"]]
+"""Gives ever better answers while its budget lasts."""
 
 
-@dataclass(frozen=True)
+@dataclass
 class Doubt:
     passage: Passage
     end: End
     reporter: Reporter
     settings: Settings
+    answers: list["Answer"] = field(default_factory=list)
 
-    def restorations(self, budget: Budget) -> Iterator["Restoration"]:
+    def stages(self) -> Iterator[tuple[Passes, float]]:
+        """Each stage that is called for by the answers adopted so far, with its milliseconds."""
         # Numba is slow to load, and a run with no doubtful plate does without it.
+        from edge.pipeline.case import Case
+        from edge.pipeline.rebuilding import Rebuilder
         from edge.pipeline.restoration import Restorer
+        from edge.restore.patches import open_patches
 
-        restorer = Restorer(load_models(self.settings.models), self.settings.regions)
-        return restorer.passes(self.passage.glimpses, self.passage.verdict, budget)
+        passage, settings, models = self.passage, self.settings, load_models(self.settings.models)
+        case = Case(passage.views, passage.verdict, marked=passage.marked)
+        if passage.wants_nbp:
+            restorer = Restorer(models, settings.favoured)
+            yield lambda budget: restorer.passes(case, budget), settings.nbp_ms
+        if passage.wants_multiframe:
+            patches = open_patches(settings.patches or models.patches)
+            rebuilder = Rebuilder(models, settings.favoured, patches)
+            yield lambda budget: rebuilder.passes(case, budget), settings.multiframe_ms
+
+    def adopt(self, answer: "Answer") -> None:
+        self.answers.append(answer)
+        self.passage.verdict, self.passage.method = answer.verdict, answer.method
 
     def resolve(self) -> Reading | Unread | None:
         """Restores with the whole budget and no clock, so that the outcome is always the same."""
-        last = deque(self.restorations(Budget(self.settings.nbp_ms)), maxlen=1)
-        return self.conclude(last.pop() if last else None)
+        for passes, work_ms in self.stages():
+            for answer in passes(Budget(work_ms)):
+                self.adopt(answer)
+        return self.conclude()
 
-    def conclude(self, restoration: "Restoration | None") -> Reading | Unread | None:
-        if restoration is None:
-            return self.reporter.final_word(self.passage, self.end)
-        self.passage.verdict, self.passage.method = restoration.verdict, "nbp"
+    def conclude(self) -> Reading | Unread | None:
         word = self.reporter.final_word(self.passage, self.end)
-        return word and replace(
-            word, restored=encode_jpeg(_labelled(restoration.view(restoration.picture)))
-        )
+        if not (word and self.answers):
+            return word
+        last = self.answers[-1]
+        restored = encode_jpeg(_labelled(last.estimate))
+        return replace(word, restored=restored, frames_used=last.frames_used, psf=last.blur)
 
 
 def _labelled(picture: Image) -> Image:

@@ -2,12 +2,15 @@
 
 from dataclasses import dataclass
 
+import cv2
 import numpy as np
 
 from edge.vision.read import Glimpse
 
 MAX_VIEWS = 16
 MAX_BYTES = 2_000_000
+_REPEAT_LEVELS = 0.6
+"""A frame that was doubled and then compressed differs by less than this, on average."""
 
 
 @dataclass(frozen=True)
@@ -25,9 +28,17 @@ class Evidence:
 
     def add(self, view: View) -> bool:
         """Returns whether the view was kept. A repeated frame is no new evidence."""
-        if any(np.array_equal(view.glimpse.crop, kept.glimpse.crop) for kept in self.views):
+        if any(_is_repeat(view.glimpse, kept.glimpse) for kept in self.views):
             return False
         views = sorted([*self.views, view], key=lambda v: (v.glimpse.cut, -v.glimpse.quality))
-        bytes_so_far = np.cumsum([kept.glimpse.crop.nbytes for kept in views[:MAX_VIEWS]])
+        bytes_so_far = np.cumsum([kept.glimpse.surround.nbytes for kept in views[:MAX_VIEWS]])
         self.views = views[: max(int((bytes_so_far <= MAX_BYTES).sum()), 1)]
         return any(kept is view for kept in self.views)
+
+
+def _is_repeat(glimpse: Glimpse, other: Glimpse) -> bool:
+    shared = glimpse.crop_box.clipped(other.crop_box)
+    if shared.area < 0.7 * max(glimpse.crop_box.area, other.crop_box.area):
+        return False
+    difference = cv2.norm(glimpse.pixels_in(shared), other.pixels_in(shared), cv2.NORM_L1)
+    return difference <= _REPEAT_LEVELS * shared.area

@@ -14,7 +14,9 @@ from edge.vision.track import Track
 _GONE_S = 1.5
 """A moving plate that is unseen for this long has left."""
 _PARKED_S = 1.0
-_PROBABLY = 0.5
+_SOUGHT_S = 0.3
+PROBABLY, _POSSIBLY = 0.5, 0.03
+_FAINT_FRAMES = 4
 _SETTLED_FRAMES = 4
 _RECHECK_S = 0.25
 """A plate that is sure is read only this often, to notice a closer view or a different plate."""
@@ -38,10 +40,13 @@ class Passage:
         self.evidence = Evidence(View(glimpse, now.time_s))
         self.first = self.last = now
         self.sighted = False
+        self.marked = False
+        """A person has said that it is a plate."""
         self.method = "direct"
         self.reported: str | None = None
         """The text of its final word, if that was given while it stood."""
-        self._read_s = now.time_s
+        self.latest = glimpse
+        self.detected_s = self._read_s = now.time_s
         self._settings, self._calibration = settings, calibration
         self.verdict = self._fuse()
 
@@ -52,7 +57,25 @@ class Passage:
     @property
     def doubtful(self) -> bool:
         """Whether restoration could help: it is probably a plate, in full view, and not sure."""
-        return not (self.sure or self.verdict.cut) and self.verdict.plate_belief >= _PROBABLY
+        return not (self.sure or self.verdict.cut) and self.verdict.plate_belief >= PROBABLY
+
+    @property
+    def wants_nbp(self) -> bool:
+        return self._settings.restore in ("nbp", "all") and self.doubtful
+
+    @property
+    def wants_multiframe(self) -> bool:
+        """Also for what was faint in every frame: their sum may show it to be a plate."""
+        verdict = self.verdict
+        if self._settings.restore not in ("multiframe", "all") or self.sure or verdict.cut:
+            return False
+        faint = verdict.frames >= _FAINT_FRAMES and verdict.plate_belief >= _POSSIBLY
+        return self.marked or faint or (self.doubtful and verdict.frames > 1)
+
+    @property
+    def views(self) -> list[View]:
+        counted = self.glimpses
+        return [view for view in self.evidence.views if view.glimpse in counted]
 
     @property
     def glimpses(self) -> Sequence[Glimpse]:
@@ -68,22 +91,31 @@ class Passage:
         parked = self.track.standing_s >= _PARKED_S
         return time_s - self.track.last_s > (self._settings.occlusion_s if parked else _GONE_S)
 
-    def follow(self, box: Box, now: Moment) -> None:
+    def worth_seeking(self, time_s: float) -> bool:
+        """Whether to look for it by its looks in a frame where it was not detected."""
+        lately = self.track.last_s < time_s <= self.detected_s + _SOUGHT_S
+        return lately and not (self.sure or self.reported or self.latest.cut)
+
+    def follow(self, box: Box, now: Moment, *, detected: bool = True) -> None:
         self.track.move(box, now.time_s)
         self.last = now
+        if detected:
+            self.detected_s = now.time_s
 
-    def add(self, glimpse: Glimpse, now: Moment) -> None:
-        self.follow(glimpse.box, now)
-        self._read_s = now.time_s
+    def add(self, glimpse: Glimpse, now: Moment, *, detected: bool = True) -> None:
+        self.follow(glimpse.box, now, detected=detected)
+        self._read_s, self.latest = now.time_s, glimpse
         if self.evidence.add(View(glimpse, now.time_s)):
             self.verdict = self._fuse()
 
-    def absorb(self, later: "Passage") -> None:
-        self.track.continue_as(later.track)
-        self.last = later.last
-        for view in later.evidence.views:
+    def absorb(self, other: "Passage") -> None:
+        if other.track.last_s > self.track.last_s:
+            self.track.continue_as(other.track)
+            self.last, self.latest, self.detected_s = other.last, other.latest, other.detected_s
+        self.first = min(self.first, other.first, key=lambda moment: moment.time_s)
+        for view in other.evidence.views:
             self.evidence.add(view)
         self.verdict = self._fuse()
 
     def _fuse(self) -> Verdict:
-        return fuse(self.glimpses, self._calibration, self._settings.regions)
+        return fuse(self.glimpses, self._calibration, self._settings.favoured)

@@ -4,79 +4,58 @@ A pass dissects the plate, restores its characters, finds the blur under which t
 observed pixels, and reads the result. The next pass cuts where the deblurred picture shows gaps.
 """
 
-import zlib
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
+import cv2
 import numpy as np
 
 from edge.arrays import Floats, Image
 from edge.pipeline.budget import Budget
-from edge.pipeline.canvas import CANVAS_BOX, DissectedRow, Stage, compose, dissect_plate
+from edge.pipeline.canvas import DissectedRow, Stage, compose, dissect_plate
+from edge.pipeline.case import Answer, Case, in_pixels, shown
 from edge.restore.loop import Character, Loop, Observation, observe, resemblance
 from edge.restore.potentials import open_potentials
-from edge.restore.psf import Psf, back_project, fit_psf
-from edge.vision.formats import ALPHABET
-from edge.vision.fuse import Verdict
-from edge.vision.geometry import Box
+from edge.restore.psf import PITCH_PX, back_project, fit_psf
+from edge.vision.formats import ALPHABET, Format
+from edge.vision.geometry import Box, shrink
 from edge.vision.models import Models
-from edge.vision.read import Glimpse, read_columns
-from edge.vision.reconsider import Ballot, Opinions, as_columns, ballot, reconsider
+from edge.vision.read import read_columns
+from edge.vision.reconsider import Witness, as_columns, ballot, reconsider
 from edge.vision.rectify import TextBlock, align
-from edge.vision.register import overlaid
+from edge.vision.shapes import WINDOW_MARGIN
 
 # Nominal costs, a little above those on the core that docs/benchmarks.md names.
-_FRAME_MS, _DISSECT_MS, _ROUND_MS, _JUDGE_MS = 0.35, 3.4, 0.7, 5.5
+_DISSECT_MS, _ROUND_MS, _JUDGE_MS = 3.4, 0.7, 5.5
+_STEPS = 1
+"""Of registration. The rest are left to the next stage, for the sake of a second pass."""
+_STILL_PX = 192
+"""A lone crop is enlarged up to twice, or reduced, towards this width."""
 _MOST_PASSES = 4
 _MOST_CHARACTERS = 12
 
 
-@dataclass(frozen=True)
-class Restoration:
+@dataclass(frozen=True, kw_only=True)
+class Restoration(Answer):
     """The outcome of one pass, with its steps."""
 
-    verdict: Verdict
-    votes: Ballot
     rows: list[DissectedRow]
     characters: list[Character]
-    psf: Psf
-    stage: Stage
-    deblurred: Floats
-    picture: Floats
-    """The restored estimate. It and `deblurred` lie over the stage."""
-
-    def view(self, estimate: Floats) -> Image:
-        """An estimate as a picture of the plate."""
-        x, y, w, h = self.stage.plate.clipped(CANVAS_BOX).rounded()
-        part = estimate[y : y + h, x : x + w] if w and h else estimate
-        dark, light = np.percentile(part, (1, 99))
-        return np.asarray(np.clip((part - dark) * 255 / max(light - dark, 1), 0, 255), np.uint8)
+    deblurred: Image
 
 
 class Restorer:
     """`switches` are those of `Loop`."""
 
-    def __init__(self, models: Models, regions: Sequence[str], **switches: bool) -> None:
-        self._models, self._regions, self._switches = models, regions, switches
+    def __init__(self, models: Models, favoured: Sequence[Format], **switches: bool) -> None:
+        self._models, self._favoured, self._switches = models, favoured, switches
         self._potentials = open_potentials(models.potentials)
 
-    def passes(
-        self, glimpses: Sequence[Glimpse], direct: Verdict, budget: Budget
-    ) -> Iterator[Restoration]:
+    def passes(self, case: Case, budget: Budget) -> Iterator[Restoration]:
         """Ever better answers, until one repeats the last or the budget is spent."""
-        rng = np.random.default_rng(zlib.crc32(glimpses[0].crop.tobytes()))
-        layers = []
-        for layer in overlaid(glimpses):
-            layers.append(layer)
-            if not budget.spend(_FRAME_MS, _pass_ms(direct.text)):
-                break
-        clearest = np.mean(layers, axis=0)
-        stage, text, polarities = (
-            Stage(clearest, Box.of_image(clearest)),
-            direct.text,
-            [False, True],
-        )
-        opinions: list[Opinions] = []
+        rng, text, polarities = case.random(), case.direct.text, [False, True]
+        stage, frames = _staged(case, budget)
+        clearest, reads = stage.observed, list[tuple[Floats, Floats]]()
         for number in range(_MOST_PASSES):
             if not budget.spend(_DISSECT_MS, _rest_ms(text)):
                 return
@@ -91,13 +70,30 @@ class Restorer:
             stage, move = stage.centred_on(block, rows)
             ink, mask = compose(rows, [character.picture for character in loop.characters], move)
             psf, contrast = fit_psf(stage.observed, ink, mask)
-            clearest, picture = back_project(stage.observed, contrast * ink, psf, len(layers))
-            block = replace(block, quad=move(block.quad))
-            opinions.append(self._opinions(loop.characters, clearest, picture, block))
-            if not (votes := ballot(direct, glimpses, opinions)):
+            clearest, picture = back_project(stage.observed, contrast * ink, psf, frames)
+            block, reader = replace(block, quad=move(block.quad)), self._models.reader
+            if not reads:
+                plain = read_columns(reader, stage.observed, block)
+            # Each pass finds the blur a little differently, so the reads of all are heard.
+            reads.append(
+                (read_columns(reader, clearest, block), read_columns(reader, picture, block))
+            )
+            witnesses = [*_loop_witnesses(loop.characters), [plain], *zip(*reads, strict=True)]
+            if not (votes := ballot(case.direct, case.glimpses, witnesses)):
                 return
-            verdict = reconsider(direct, votes, self._models.calibration, self._regions)
-            yield Restoration(verdict, votes, rows, loop.characters, psf, stage, clearest, picture)
+            verdict = reconsider(case.direct, votes, self._models.calibration.nbp, self._favoured)
+            case.nbp_reads = reads[-1]
+            yield Restoration(
+                method="nbp",
+                verdict=verdict,
+                votes=votes,
+                estimate=shown(picture, stage.plate),
+                frames_used=frames,
+                blur=in_pixels(psf, PITCH_PX * case.glimpses[0].crop_box.w / max(stage.plate.w, 1)),
+                rows=rows,
+                characters=loop.characters,
+                deblurred=shown(clearest, stage.plate),
+            )
             if number and verdict.text == text:
                 return
             text, polarities = verdict.text, [light]
@@ -123,15 +119,26 @@ class Restorer:
         _, cells, rows, light = max(options, key=lambda option: option[0])
         return observe(self._potentials, cells), rows, light
 
-    def _opinions(
-        self, characters: Sequence[Character], deblurred: Floats, picture: Floats, block: TextBlock
-    ) -> Opinions:
-        return Opinions(
-            as_columns(np.array([character.confidence for character in characters])),
-            as_columns(np.array([character.association for character in characters])),
-            read_columns(self._models.reader, deblurred, block),
-            read_columns(self._models.reader, picture, block),
-        )
+
+def _staged(case: Case, budget: Budget) -> tuple[Stage, int]:
+    """The mean of the views, and their number."""
+    if len(case.views) > 1 and (stack := case.stacked(_STEPS, budget, _pass_ms(case.direct.text))):
+        return Stage(stack.mean(), stack.plate.grown(*WINDOW_MARGIN)), len(stack.views)
+    crop = case.glimpses[0].crop.astype(np.float32)
+    zoom = min(2, _STILL_PX / crop.shape[1])
+    if zoom > 1:
+        picture = cv2.resize(crop, None, None, zoom, zoom, cv2.INTER_CUBIC)
+    else:
+        picture = shrink(crop, zoom, zoom)
+    return Stage(picture, Box.of_image(picture)), 1
+
+
+def _loop_witnesses(characters: Sequence[Character]) -> list[Witness]:
+    """The k-NN's confidences, and how well each class's kernels explain the observed cells."""
+    return [
+        [as_columns(np.array([character.confidence for character in characters]))],
+        [as_columns(np.array([character.association for character in characters]))],
+    ]
 
 
 def _run(loop: Loop, budget: Budget, spare_ms: float) -> bool:

@@ -1,11 +1,12 @@
 """What a user can tell the core."""
 
+import re
 from pathlib import Path
 from typing import Annotated, Literal, Self
 
 from pydantic import AfterValidator, BaseModel, Field, model_validator
 
-from edge.vision.formats import REGIONS
+from edge.vision.formats import REGIONS, SEPARATORS, Format
 
 
 def _known_region(code: str) -> str:
@@ -15,18 +16,37 @@ def _known_region(code: str) -> str:
     return code
 
 
+def _pattern(text: str) -> str:
+    if not re.fullmatch(
+        f"[{re.escape(SEPARATORS)}]*([A-Z0-9@#*][{re.escape(SEPARATORS)}]*)+", text := text.upper()
+    ):
+        raise ValueError(
+            f"{text!r} is no pattern: write @ for a letter, # for a digit and * for either"
+        )
+    return text
+
+
 class Settings(BaseModel, frozen=True, extra="forbid", allow_inf_nan=False):
     """The `[reading]` table of docs/configure.md."""
 
     report_at: float = Field(default=0.5, gt=0, le=1)
     sure_at: float = Field(default=0.9, gt=0, le=1)
     regions: tuple[Annotated[str, AfterValidator(_known_region)], ...] = ()
+    formats: tuple[Annotated[str, AfterValidator(_pattern)], ...] = ()
     search_px: int = Field(default=960, ge=160, le=8192)
     still_s: float = Field(default=3.0, gt=0)
     occlusion_s: float = Field(default=6.0, gt=0)
-    restore: Literal["none", "nbp", "all"] = "all"
+    restore: Literal["none", "nbp", "multiframe", "all"] = "all"
     nbp_ms: float = Field(default=40.0, gt=0, le=10_000)
+    multiframe_ms: float = Field(default=150.0, gt=0, le=10_000)
     models: Path | None = None
+    patches: Path | None = None
+
+    @property
+    def favoured(self) -> list[Format]:
+        return [REGIONS[code] for code in self.regions] + [Format(self.formats)] * bool(
+            self.formats
+        )
 
     @model_validator(mode="after")
     def _thresholds_in_order(self) -> Self:

@@ -1,5 +1,5 @@
-"""Restoring blurred plates by nonparametric belief propagation: pure numerical code.
+"""Restoring blurred plates: pure numerical code.
 
-After Rajaram, Das Gupta, Petrovic and Huang, "Learning-Based Nonparametric Image
-Super-Resolution" (2006). Equation and section numbers in this package are theirs.
+Equation and section numbers are those of Rajaram et al., except in the modules that name Wang et
+al. docs/restoration.md and docs/multiframe.md cite the two papers.
 """

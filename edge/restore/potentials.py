@@ -7,8 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from edge.arrays import Floats, Indices
-from edge.errors import EdgeError, naming
-from edge.restore import nbp
+from edge.restore import nbp, records
 from edge.restore.dissect import CELL
 
 FORMAT = 1
@@ -67,29 +66,17 @@ class Potentials:
         return np.asarray(np.square(self.observed).sum(axis=2) / 2)
 
     def save(self, path: Path) -> None:
-        """Writes one NumPy record, and replaces any old file in one step."""
-        arrays = {"format": np.array([FORMAT])} | {
-            f.name: getattr(self, f.name) for f in fields(self)
-        }
-        layout = np.dtype([(name, a.dtype, a.shape) for name, a in arrays.items()], align=True)
-        record = np.zeros(1, layout)
-        for name, array in arrays.items():
-            record[name] = array
-        with (scratch := path.with_suffix(".part")).open("wb") as file:
-            np.save(file, record)
-        scratch.replace(path)
+        arrays = {field.name: getattr(self, field.name) for field in fields(self)}
+        layout = {name: (array.dtype, array.shape) for name, array in arrays.items()}
+        with records.writing(path, FORMAT, layout) as stored:
+            for name, array in arrays.items():
+                stored[name][...] = array
 
 
 @cache
 def open_potentials(path: Path) -> Potentials:
-    with naming(path):
-        try:
-            record = np.load(path, mmap_mode="r")
-            if record["format"].item() != FORMAT:
-                raise EdgeError(f"potentials of format {record['format'].item()}, not {FORMAT}")
-            return Potentials(*(np.asarray(record[f.name][0]) for f in fields(Potentials)))
-        except (ValueError, IndexError, KeyError, EOFError) as error:
-            raise EdgeError("cut short, or not a file of potentials") from error
+    with records.reading(path, FORMAT, "potentials") as arrays:
+        return Potentials(*(arrays[field.name] for field in fields(Potentials)))
 
 
 def to_patches(cells: Floats) -> Floats:

@@ -3,14 +3,15 @@
 Pictures here are of shape CANVAS, scaled so that characters are PITCH_PX apart.
 """
 
-import math
-from dataclasses import dataclass
+from collections.abc import Sequence
 from functools import cache
+from typing import NamedTuple
 
 import cv2
 import numpy as np
 
 from edge.arrays import Floats
+from edge.restore.frames import taper
 
 CANVAS = (96, 224)
 PITCH_PX = 14
@@ -18,12 +19,12 @@ _FITTED_CYCLES = (0.36, 2.6)
 """The frequencies, in cycles a pitch, that tell blurs apart: lower is lighting, higher is noise."""
 _STROKE_CYCLES = 1.3
 _TAPER_PX = 10
+_DISC_STEPS = 500
 _NOISE = 0.006
 """One frame's noise power, as a share of the strokes' before they were blurred."""
 
 
-@dataclass(frozen=True)
-class Psf:
+class Psf(NamedTuple):
     """A Gaussian, a disc of defocus and a straight smear, convolved. Sizes are in pitches."""
 
     gaussian: float = 0.08
@@ -33,11 +34,20 @@ class Psf:
 
     def transfer(self, down: Floats, across: Floats) -> Floats:
         """Its gain at frequencies given in cycles a pitch."""
-        radius, heading = np.sqrt(down**2 + across**2), math.radians(self.degrees)
-        gain = np.exp(-2 * (np.pi * self.gaussian * radius) ** 2)
-        gain = gain * np.interp(self.disc * radius, *_disc_gain())
-        along = across * math.cos(heading) + down * math.sin(heading)
-        return np.asarray(gain * np.sinc(self.smear * along), np.float32)
+        return np.asarray(transfers([self], down.ravel(), across.ravel()).reshape(down.shape))
+
+
+def transfers(psfs: Sequence[Psf], down: Floats, across: Floats) -> Floats:
+    """The gain of each at a list of frequencies."""
+    gaussian, disc, smear, degrees = np.array(psfs, np.float32).T[..., None]
+    down, across = down.astype(np.float32), across.astype(np.float32)
+    radius, heading = np.sqrt(down**2 + across**2), np.radians(degrees)
+    gains = np.exp(np.maximum(-2 * (np.pi * gaussian * radius) ** 2, -20))
+    if disc.any():
+        gains *= _disc_gain().take((disc * _DISC_STEPS * radius + 0.5).astype(int), mode="clip")
+    if smear.any():
+        gains *= np.sinc(smear * np.cos(heading) * across + smear * np.sin(heading) * down)
+    return np.asarray(gains)
 
 
 PSFS = (
@@ -58,7 +68,7 @@ PSFS = (
 def frequencies(shape: tuple[int, ...], pitch_down: float, pitch_across: float) -> list[Floats]:
     """Those of `rfft2`, down and across, in cycles a pitch."""
     down, across = np.fft.fftfreq(shape[0]) * pitch_down, np.fft.rfftfreq(shape[1]) * pitch_across
-    return list(np.meshgrid(down, across, indexing="ij"))
+    return list(np.meshgrid(down.astype(np.float32), across.astype(np.float32), indexing="ij"))
 
 
 def fit_psf(observed: Floats, restored: Floats, mask: Floats) -> tuple[Psf, float]:
@@ -81,29 +91,28 @@ def back_project(observed: Floats, prior: Floats, psf: Psf, frames: int) -> tupl
     The first is the pixels' own word, with nothing where the blur left nothing. The second takes
     the prior there, and only there: what the blurred prior fails to explain is put back.
     """
-    down, across, taper = _grid()
+    down, across, window = _grid()
     gain, level = psf.transfer(down, across), observed.mean()
     noise = _NOISE / frames**0.5 * ((down**2 + across**2) / _STROKE_CYCLES**2 + 0.05)
     wiener = gain / (gain**2 + noise)
-    own = np.fft.irfft2(wiener * np.fft.rfft2((observed - level) * taper), CANVAS) + level
+    own = np.fft.irfft2(wiener * np.fft.rfft2((observed - level) * window), CANVAS) + level
     return own, own + np.fft.irfft2((1 - wiener * gain) * np.fft.rfft2(prior), CANVAS)
 
 
 @cache
-def _disc_gain() -> tuple[Floats, Floats]:
+def _disc_gain() -> Floats:
     """The transform of a unit disc, by summing over its chords."""
-    cycles, offsets = np.linspace(0, 8, 800), np.linspace(-1, 1, 101)
+    cycles, offsets = np.arange(6 * _DISC_STEPS) / _DISC_STEPS, np.linspace(-1, 1, 101)
     chords = np.sqrt(1 - offsets**2)
-    return cycles, np.cos(2 * np.pi * np.outer(cycles, offsets)) @ chords / chords.sum()
+    gains = np.cos(2 * np.pi * np.outer(cycles, offsets)) @ chords / chords.sum()
+    return np.asarray(gains, np.float32)
 
 
 @cache
 def _grid() -> tuple[Floats, Floats, Floats]:
     """The canvas's frequencies, and a window that fades its edges so that they do not ring."""
-    ramps = [np.minimum(np.arange(side), np.arange(side)[::-1]) / _TAPER_PX for side in CANVAS]
     down, across = frequencies(CANVAS, PITCH_PX, PITCH_PX)
-    down, across = down.astype(np.float32), across.astype(np.float32)
-    return down, across, np.outer(*(ramp.clip(max=1) for ramp in ramps)).astype(np.float32)
+    return down, across, taper(CANVAS, _TAPER_PX)
 
 
 @cache
@@ -111,5 +120,5 @@ def _bank() -> tuple[Floats, Floats, Floats, Floats]:
     down, across, _ = _grid()
     radius = np.hypot(down, across)
     used = (radius > _FITTED_CYCLES[0]) & (radius < _FITTED_CYCLES[1])
-    gains = np.array([psf.transfer(down[used], across[used]) for psf in PSFS])
+    gains = transfers(PSFS, down[used], across[used])
     return used, np.minimum(radius[used], _STROKE_CYCLES) ** 2, gains, gains**2

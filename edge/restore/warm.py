@@ -2,10 +2,13 @@
 
 import numpy as np
 
-from edge.restore import nbp, psf
+from edge.restore import frames, nbp, patches, psf
+from edge.restore.blind import Sampler
+from edge.restore.deblur import Problem
 from edge.restore.dissect import CELL
 from edge.restore.loop import observe, resemblance
 from edge.restore.potentials import GRAPH, GRID, PATCH_PX, Potentials
+from edge.restore.register import Registration, Shot
 
 
 def warm_up() -> None:
@@ -15,6 +18,22 @@ def warm_up() -> None:
     bands = np.zeros((len(GRAPH.owner), 2, GRAPH.pixels.shape[1]), np.float32)
     field = nbp.Field(means, means[..., 0].copy(), 1.0, bands, np.zeros(2, np.float32), 1.0)
     nbp.beliefs(GRAPH, field, np.random.default_rng(0))
+    _warm_multiframe()
+
+
+def _warm_multiframe() -> None:
+    rng, shape = np.random.default_rng(0), (32, 32)
+    shot = Shot(rng.random(shape, np.float32), np.array([16.0, 16.0]), 16.0, 0.0)
+    registration = Registration([shot, shot], shape, (16.0, 8.0))
+    registration.refine(1.0)
+    sampler = Sampler(
+        Problem(frames.observe(registration.frames, shape), 1.0, (4, 4, 16, 16)), None, rng
+    )
+    arrays = {name: np.zeros(size, kind) for name, (kind, size) in patches.layout(16, 1).items()}
+    for array in arrays.values():
+        array.flags.writeable = False  # As those of a file are, which numba compiles apart.
+    sampler.match(patches.assembled(arrays))
+    sampler.sweep()
 
 
 def page_in(potentials: Potentials) -> None:

@@ -47,6 +47,9 @@ class Config(_Table, frozen=True):
         return tomli_w.dumps(self.model_dump(mode="json", exclude_none=True))
 
 
+_LIST_EXAMPLES = {"reading.regions": '["de", "nl"]', "reading.formats": '["@@-###"]'}
+
+
 def load_config(path: Path | None, flags: Mapping[str, object] | None = None) -> Config:
     """Reads a file, if any, then applies the flags that were given, named as `table.key`."""
     config = Config()
@@ -57,8 +60,9 @@ def load_config(path: Path | None, flags: Mapping[str, object] | None = None) ->
             except tomllib.TOMLDecodeError as error:
                 raise EdgeError(f"not valid TOML: {error}") from error
     tables = config.model_dump()
-    if path and config.reading.models:
-        tables["reading"]["models"] = path.parent / config.reading.models
+    for key in ("models", "patches"):
+        if path and tables["reading"][key]:
+            tables["reading"][key] = path.parent / tables["reading"][key]
     for name, value in (flags or {}).items():
         table, _, key = name.rpartition(".")
         if value is not None:
@@ -76,7 +80,7 @@ def _validated(tables: Mapping[str, Any]) -> Config:
 def _explained(fault: ErrorDetails) -> str:
     name = ".".join(part for part in fault["loc"] if isinstance(part, str))
     if fault["type"] == "tuple_type":
-        return f'{name}: must be a list, such as ["de", "nl"]'
+        return f"{name}: must be a list, such as {_LIST_EXAMPLES[name]}"
     if fault["type"] == "model_type":
         return f"{name}: must be a table, written [{name}]"
     if fault["type"] != "extra_forbidden":

@@ -22,7 +22,7 @@ _CONNECT_S = 10.0
 class Demo:
     def __init__(self, vehicles: int, seed: int) -> None:
         self._road = Road(traffic(vehicles, np.random.default_rng(seed)), seed=seed)
-        self.plates = [vehicle.plate.text for vehicle in self._road.vehicles]
+        self.plates = [vehicle.plate.text for vehicle in self._road.vehicles if vehicle.plate]
         self.daemon = Daemon(Config(sockets=Sockets(frames=_ANY_PORT, readings=_ANY_PORT)))
         self._abandoned = Flag()
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
+from dataclasses import astuple
 from itertools import islice
 from pathlib import Path
 
@@ -10,41 +11,91 @@ import numpy as np
 
 from edge.arrays import Floats, Image
 from edge.errors import EdgeError, naming
+from edge.events import Blur
 from edge.pipeline.budget import Budget
 from edge.pipeline.canvas import DissectedRow
+from edge.pipeline.case import Case, shown
 from edge.pipeline.core import Pipeline
+from edge.pipeline.doubt import Doubt
 from edge.pipeline.passage import Passage
+from edge.pipeline.rebuilding import Rebuilt
 from edge.pipeline.restoration import Restoration, Restorer
+from edge.restore.deblur import PITCH_PX
 from edge.restore.loop import Character
+from edge.restore.psf import Psf, frequencies
 from edge.service.config import Config
+from edge.service.drawing import ROW_PX, ZOOM, caption, enlarged, joined
 from edge.store.stills import load_still
 from edge.vision.formats import ALPHABET
 from edge.vision.fuse import Verdict
 from edge.vision.models import load_models
+from edge.vision.shapes import WINDOW_MARGIN
 
 MAX_PLATES = 8
-_ZOOM = 3
-_ROW_PX, _CELL_PX = 32 * _ZOOM, 24 * _ZOOM
+_CELL_PX = 24 * ZOOM
 _RED, _BLUE = (40, 40, 220), (200, 110, 20)
 
 
 def explain_stills(paths: Iterable[Path], out: Path, config: Config, *, crop: bool) -> None:
     """Writes one PNG file for the first plates in some pictures, sure ones included."""
     settings = config.reading
-    restorer = Restorer(load_models(settings.models), settings.regions)
+    restorer = Restorer(load_models(settings.models), settings.favoured)
     parts = []
     for passage in islice(_plates(paths, config, crop), MAX_PLATES):
         note = "" if passage.doubtful else "; restoration is only shown, not used"
-        parts += [_caption(f"Original crop. Read directly as {_said(passage.verdict)}{note}")]
-        parts += [_enlarged(passage.glimpses[0].crop)]
-        passes = restorer.passes(passage.glimpses, passage.verdict, Budget(settings.nbp_ms))
+        parts += [caption(f"Original crop. Read directly as {_said(passage.verdict)}{note}")]
+        parts += [enlarged(passage.glimpses[0].crop)]
+        passes = restorer.passes(Case(passage.views, passage.verdict), Budget(settings.nbp_ms))
         for number, restoration in enumerate(passes, 1):
             parts += _pass_parts(number, restoration)
-        parts += [_caption("")]
+        parts += [caption("")]
+    if not parts:
+        raise EdgeError(f"{out}: not written, since no plate was found")
+    _write(parts, out)
+
+
+def explain_passage(doubt: Doubt, out: Path) -> None:
+    """Writes one PNG file for a passage that has been restored."""
+    parts = [caption("The original crops, the best first")]
+    parts += _rows([glimpse.crop for glimpse in doubt.passage.glimpses])
+    restorations = [answer for answer in doubt.answers if isinstance(answer, Restoration)]
+    for number, restoration in enumerate(restorations, 1):
+        parts += _pass_parts(number, restoration)
+    if isinstance(last := doubt.answers[-1], Rebuilt):
+        parts += _rebuilt_parts(last)
+    rivals = [f"{other.text} at {other.confidence:.2f}" for other in last.verdict.alternatives()]
+    _write([*parts, caption("Candidates: " + ", ".join([_said(last.verdict), *rivals]))], out)
+
+
+def _write(parts: Sequence[Image], out: Path) -> None:
     with naming(out):
-        if not parts:
-            raise EdgeError("not written, since no plate was found")
-        out.write_bytes(cv2.imencode(".png", _joined(parts, axis=0))[1].tobytes())
+        out.write_bytes(cv2.imencode(".png", joined(parts, axis=0))[1].tobytes())
+
+
+def _rows(pictures: Sequence[Image], across: int = 6) -> Iterator[Image]:
+    for first in range(0, len(pictures), across):
+        yield joined([enlarged(each, ROW_PX // 2) for each in pictures[first : first + across]], 1)
+
+
+def _rebuilt_parts(rebuilt: Rebuilt) -> Iterator[Image]:
+    window = rebuilt.stack.plate.grown(*WINDOW_MARGIN)
+    yield caption(f"Multi-frame: the {rebuilt.frames_used} that fit each other, registered")
+    yield from _rows([shown(layer, window) for layer in rebuilt.stack.layers])
+    yield _blur_caption(rebuilt.blur)
+    yield caption("Their mean; the blur; deblurred; and restored, an estimate")
+    side, zoom = len(rebuilt.estimate), PITCH_PX / rebuilt.stack.pitch_px
+    gain = Psf(*astuple(rebuilt.blur)).transfer(*frequencies((side, side), zoom, zoom))
+    kernel = np.fft.fftshift(np.fft.irfft2(gain, (side, side)))
+    spot = np.asarray(np.clip(kernel * 255 / kernel.max(), 0, 255), np.uint8)
+    steps = shown(rebuilt.mean, window), spot, shown(rebuilt.linear, window), rebuilt.estimate
+    yield joined([enlarged(step) for step in steps], axis=1)
+
+
+def _blur_caption(blur: Blur) -> Image:
+    return caption(
+        f"Blur found, in pixels: Gaussian {blur.gaussian_px}, disc {blur.disc_px},"
+        f" smear {blur.smear_px} at {blur.smear_degrees} degrees"
+    )
 
 
 def _plates(paths: Iterable[Path], config: Config, crop: bool) -> Iterator[Passage]:
@@ -56,26 +107,23 @@ def _plates(paths: Iterable[Path], config: Config, crop: bool) -> Iterator[Passa
 
 
 def _pass_parts(number: int, restoration: Restoration) -> Iterator[Image]:
-    characters, psf = restoration.characters, restoration.psf
-    yield _caption(f"Pass {number}: the variance curve (blue) and the cuts (red)")
-    yield _joined([_dissection(row) for row in restoration.rows], axis=1)
+    characters = restoration.characters
+    yield caption(f"Pass {number}: the variance curve (blue) and the cuts (red)")
+    yield joined([_dissection(row) for row in restoration.rows], axis=1)
     for index in range(max(len(character.rounds) for character in characters)):
-        yield _caption(f"Round {index + 1}: restored cells, and the k-NN's confidences")
-        yield _joined([_round(character, index) for character in characters], axis=1)
-    yield _caption(
-        f"Blur found, in characters: disc {psf.disc}, smear {psf.smear} at {psf.degrees} degrees"
-    )
-    yield _caption(f"Deblurred; and restored, an estimate. Weighed as {_said(restoration.verdict)}")
-    estimates = restoration.deblurred, restoration.picture
-    yield _joined([_enlarged(restoration.view(estimate)) for estimate in estimates], axis=1)
+        yield caption(f"Round {index + 1}: restored cells, and the k-NN's confidences")
+        yield joined([_round(character, index) for character in characters], axis=1)
+    yield _blur_caption(restoration.blur)
+    yield caption(f"Deblurred; and restored, an estimate. Weighed as {_said(restoration.verdict)}")
+    yield joined([enlarged(restoration.deblurred), enlarged(restoration.estimate)], axis=1)
 
 
 def _dissection(row: DissectedRow) -> Image:
-    picture, curve = _enlarged(_printed(row.ink)), row.dissection.curve
-    points = np.c_[(np.arange(len(curve)) + 0.5) * _ZOOM, _ROW_PX * (1 - curve / 1.5)]
+    picture, curve = enlarged(_printed(row.ink)), row.dissection.curve
+    points = np.c_[(np.arange(len(curve)) + 0.5) * ZOOM, ROW_PX * (1 - curve / 1.5)]
     cv2.polylines(picture, [points.astype(np.int32)], False, _BLUE, 2, cv2.LINE_AA)
-    for x in (row.dissection.cuts.ravel() * _ZOOM).astype(int).tolist():
-        cv2.line(picture, (x, 0), (x, _ROW_PX), _RED)
+    for x in (row.dissection.cuts.ravel() * ZOOM).astype(int).tolist():
+        cv2.line(picture, (x, 0), (x, ROW_PX), _RED)
     return picture
 
 
@@ -84,8 +132,8 @@ def _round(character: Character, index: int) -> Image:
         return np.full((1, _CELL_PX, 3), 255, np.uint8)
     done = character.rounds[index]
     leading = [i for i in np.argsort(-done.confidence)[:2] if done.confidence[i] >= 0.005]
-    labels = [_caption(f"{ALPHABET[i]} {done.confidence[i]:.2f}")[:, :_CELL_PX] for i in leading]
-    return _joined([_enlarged(_printed(done.picture)), *labels], axis=0, gap_px=0)
+    labels = [caption(f"{ALPHABET[i]} {done.confidence[i]:.2f}")[:, :_CELL_PX] for i in leading]
+    return joined([enlarged(_printed(done.picture)), *labels], axis=0, gap_px=0)
 
 
 def _said(verdict: Verdict) -> str:
@@ -94,27 +142,3 @@ def _said(verdict: Verdict) -> str:
 
 def _printed(ink: Floats) -> Image:
     return np.asarray(np.clip(235 - 215 * ink, 0, 255), np.uint8)
-
-
-def _enlarged(grey: Image) -> Image:
-    zoom = min(_ROW_PX / len(grey), 1500 / grey.shape[1])
-    size = max(round(grey.shape[1] * zoom), 1), max(round(len(grey) * zoom), 1)
-    return cv2.cvtColor(cv2.resize(grey, size, interpolation=cv2.INTER_NEAREST), cv2.COLOR_GRAY2BGR)
-
-
-def _caption(text: str) -> Image:
-    font = cv2.FONT_HERSHEY_SIMPLEX
-    strip = np.full((22, cv2.getTextSize(text, font, 0.5, 1)[0][0] + 8, 3), 255, np.uint8)
-    cv2.putText(strip, text, (2, 16), font, 0.5, (0, 0, 0), 1, cv2.LINE_AA)
-    return strip
-
-
-def _joined(pictures: Sequence[Image], axis: int, gap_px: int = 6) -> Image:
-    """Stacks pictures downwards (axis 0) or across, on white."""
-    breadth = max(picture.shape[1 - axis] for picture in pictures)
-    padded = []
-    for picture in pictures:
-        margins = [(0, 0)] * 3
-        margins[axis], margins[1 - axis] = (0, gap_px), (0, breadth - picture.shape[1 - axis])
-        padded.append(np.pad(picture, margins, constant_values=255))
-    return np.concatenate(padded, axis)

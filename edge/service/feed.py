@@ -39,7 +39,7 @@ class Feed:
                     min(self._streams, key=lambda s: self._streams[s].clock.arrived_s)
                 )
             pipeline = Pipeline(
-                self._camera, self._settings, repeats=self._repeats, defer=self._defer
+                self._camera, self._settings, repeats=self._repeats, restore=self._defer
             )
             self._streams[header.stream] = _Stream(pipeline, StreamClock(arrival.arrived_s))
         stream = self._streams[header.stream]

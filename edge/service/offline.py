@@ -6,17 +6,20 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 
 from edge.arrays import Image
-from edge.errors import EdgeError
+from edge.errors import EdgeError, naming
 from edge.events import PipelineEvent, Reading, Unread
 from edge.pictures import MAX_PIXELS, check_size, to_grey
 from edge.pipeline.core import Pipeline
+from edge.pipeline.doubt import Doubt
 from edge.pipeline.settings import Settings
 from edge.store.footage import FOLDER_FPS, Footage, camera_name
 from edge.store.stills import load_still
 
+Picture = Image | str | os.PathLike[str]
+
 
 def read_image(
-    image: Image | str | os.PathLike[str],
+    image: Picture,
     settings: Settings | None = None,
     *,
     crop: bool = False,
@@ -26,12 +29,7 @@ def read_image(
 
     `crop` says that the picture is one plate already.
     """
-    if isinstance(image, str | os.PathLike):
-        pipeline = _pipeline_for(image, settings)
-        return pipeline.read_still(load_still(Path(image), max_pixels), crop=crop)
-    grey = to_grey(image)
-    check_size(grey.shape[1], grey.shape[0], max_pixels)
-    return Pipeline(settings=settings).read_still(grey, crop=crop)
+    return pipeline_for(image, settings).read_still(grey_picture(image, max_pixels), crop=crop)
 
 
 def replay(
@@ -41,12 +39,15 @@ def replay(
     fps: float = FOLDER_FPS,
     max_pixels: int = MAX_PIXELS,
     progress: Callable[[float], None] | None = None,
+    explain: Path | None = None,
 ) -> Iterator[PipelineEvent]:
     """The events in a video, or in a folder of frames taken at `fps`.
 
     A damaged input gives all its sound events before it raises. `progress` is told the share done.
+    Each restored passage is drawn in the folder `explain`.
     """
-    pipeline, footage = _pipeline_for(path, settings), Footage(Path(path), fps, max_pixels)
+    pipeline = pipeline_for(path, settings, drawings_in(explain))
+    footage = Footage(Path(path), fps, max_pixels)
     try:
         for image, time_s in footage:
             yield from pipeline.step(image, time_s)
@@ -58,8 +59,40 @@ def replay(
     yield from pipeline.finish()
 
 
-def _pipeline_for(source: str | os.PathLike[str], settings: Settings | None) -> Pipeline:
-    """Ids follow from the path, so that a second run gives the very same events."""
-    path = Path(source)
-    prefix = hashlib.sha256(bytes(path.absolute())).hexdigest()[:16]
-    return Pipeline(camera_name(path), settings, source=os.fspath(source), id_prefix=prefix)
+def grey_picture(image: Picture, max_pixels: int) -> Image:
+    if isinstance(image, str | os.PathLike):
+        return load_still(Path(image), max_pixels)
+    grey = to_grey(image)
+    check_size(grey.shape[1], grey.shape[0], max_pixels)
+    return grey
+
+
+def drawings_in(folder: Path | None) -> Callable[[str], Path] | None:
+    if folder is None:
+        return None
+    with naming(folder):
+        folder.mkdir(parents=True, exist_ok=True)
+    return lambda id: folder / f"{id}.png"
+
+
+def pipeline_for(
+    source: Picture, settings: Settings | None, drawing: Callable[[str], Path] | None = None
+) -> Pipeline:
+    """Ids follow from the path, so that a second run gives the very same events.
+
+    `drawing` gives the file in which a restored passage is explained, from its id.
+    """
+    camera, name, prefix = "camera", None, None
+    if isinstance(source, str | os.PathLike):
+        camera, name = camera_name(Path(source)), os.fspath(source)
+        prefix = hashlib.sha256(bytes(Path(source).absolute())).hexdigest()[:16]
+    if drawing is None:
+        return Pipeline(camera, settings, source=name, id_prefix=prefix)
+    from edge.service.explain import explain_passage
+
+    def restore_and_draw(doubt: Doubt) -> Reading | Unread | None:
+        if (word := doubt.resolve()) and doubt.answers:
+            explain_passage(doubt, drawing(word.id))
+        return word
+
+    return Pipeline(camera, settings, source=name, id_prefix=prefix, restore=restore_and_draw)

@@ -15,12 +15,12 @@ from typing import TYPE_CHECKING
 from edge.errors import whereabouts
 from edge.events import Event
 from edge.pipeline.budget import Budget
-from edge.pipeline.doubt import Doubt
+from edge.pipeline.doubt import Doubt, Passes
 from edge.pipeline.settings import Settings
 from edge.vision.models import load_models
 
 if TYPE_CHECKING:
-    from edge.pipeline.restoration import Restoration
+    from edge.pipeline.case import Answer
 
 _log = logging.getLogger(__name__)
 
@@ -57,7 +57,7 @@ class Restoring:
         try:
             self._waiting.put_nowait(doubt)
         except queue.Full:
-            self._conclude(doubt, None, None, cut_short=True)
+            self._conclude(doubt, None, cut_short=True)
 
     def close(self) -> None:
         """Gives every waiting plate its final word."""
@@ -82,46 +82,57 @@ class Restoring:
                 if self._compiled:
                     self._restore(doubt)
                 else:
-                    self._conclude(doubt, None, None, cut_short=True)
+                    self._conclude(doubt, None, cut_short=True)
             except Exception as error:  # The plates behind this one must still be served.
                 _log.error("a final word was lost: %s", whereabouts(error))
 
     def _restore(self, doubt: Doubt) -> None:
-        started_s, answers = time.monotonic(), list["Restoration"]()
+        spent_ms, cut_short = 0.0, False
+        for passes, full_ms in doubt.stages():
+            took_ms, hurried = self._run_stage(doubt, passes, full_ms)
+            spent_ms, cut_short = spent_ms + took_ms, cut_short or hurried
+        self._conclude(doubt, round(spent_ms, 1), cut_short=cut_short)
+
+    def _run_stage(self, doubt: Doubt, passes: Passes, full_ms: float) -> tuple[float, bool]:
+        """Returns the time that it took, and whether the clock cut it short."""
+        started_s, answers = time.monotonic(), list["Answer"]()
 
         def elapsed_ms() -> float:
             return (time.monotonic() - started_s) * 1000
 
         def work() -> None:
-            for answer in doubt.restorations(budget):
+            for answer in passes(budget):
                 answers.append(answer)
 
-        full_ms = self._settings.nbp_ms
         deadline_ms = full_ms * min(1, UNHURRIED / (1 + self._waiting.qsize()))
         budget = Budget(full_ms, elapsed_ms, deadline_ms)
         task = self._worker.submit(work)
         finished = bool(wait([task], (deadline_ms - elapsed_ms()) / 1000).done)
-        spent_ms, best = elapsed_ms(), answers[-1] if answers else None
+        spent_ms = elapsed_ms()
+        if answers:
+            doubt.adopt(answers[-1])
         task.cancel()
         if finished and (error := task.exception()):
             _log.error("restoration failed: %s", whereabouts(error))
-        self._conclude(doubt, best, round(spent_ms, 1), cut_short=budget.cut_short or not finished)
+        return spent_ms, budget.cut_short or not finished
 
-    def _conclude(
-        self, doubt: Doubt, best: "Restoration | None", spent_ms: float | None, *, cut_short: bool
-    ) -> None:
-        if word := doubt.conclude(best):
+    def _conclude(self, doubt: Doubt, spent_ms: float | None, *, cut_short: bool) -> None:
+        if word := doubt.conclude():
             self._emit(replace(word, restore_ms=spent_ms, cut_short=cut_short or None))
 
 
 def _load_kernels(settings: Settings) -> bool:
     """Loads all that restoring needs. Returns False if it would have to compile."""
+    import edge.pipeline.rebuilding
     import edge.pipeline.restoration  # noqa: F401
     from edge.restore.jit import NotCompiledError, cached_only
+    from edge.restore.patches import open_patches
     from edge.restore.potentials import open_potentials
     from edge.restore.warm import page_in, warm_up
 
-    page_in(open_potentials(load_models(settings.models).potentials))
+    models = load_models(settings.models)
+    page_in(open_potentials(models.potentials))
+    open_patches(settings.patches or models.patches)
     try:
         with cached_only():
             warm_up()

@@ -30,7 +30,7 @@ _FOCAL = 1.25
 
 @dataclass(frozen=True)
 class Vehicle:
-    plate: Plate
+    plate: Plate | None
     body: Image
     plate_box: Box
     """As shares of the body."""
@@ -41,9 +41,9 @@ class Vehicle:
 
 
 def make_vehicle(
-    plate: Plate, route: Sequence[tuple[float, float]], rng: Generator, lane: float = 0.0
+    plate: Plate | None, route: Sequence[tuple[float, float]], rng: Generator, lane: float = 0.0
 ) -> Vehicle:
-    """A vehicle's front, bearing a plate."""
+    """A vehicle's front, bearing a plate or, with none, more lettering."""
     width, height = (round(metres * _BODY_PX_PER_M) for metres in _BODY_M)
     body = np.empty((height, width, 3), np.uint8)
 
@@ -54,7 +54,7 @@ def make_vehicle(
     blend(body, np.full_like(body, 230), np.clip(clouds(rng, body.shape, 3) * 0.3, 0, 1))
     fill(body, part(0.08, 0.05, 0.84, 0.3), any_colour(rng, 35, 70))
     clutter.bars(body, part(0.28, 0.5, 0.44, 0.11), rng)
-    if rng.random() < 0.4:
+    if plate and rng.random() < 0.4:
         name = clutter.lettering(drawn_face("din", 0), rng)
         stamp(body, name, part(0.3, 0.39, 0.4, 0.06), pick(rng, (BLACK, WHITE)))
     for x in (0.14, 0.86):
@@ -63,6 +63,12 @@ def make_vehicle(
     fill(body, part(0, 0.66, 1, 0.24), any_colour(rng, 35, 110))
     fill(body, part(0, 0.9, 1, 0.1), BLACK)
 
+    if plate is None:
+        for y in (0.13, 0.39, 0.72):
+            words, tall = clutter.lettering(drawn_face("din", 0), rng), rng.uniform(0.05, 0.1)
+            wide = min(tall * words.shape[1] / len(words) * height / width, 0.85)
+            stamp(body, words, part(0.5 - wide / 2, y, wide, tall), pick(rng, (BLACK, WHITE)))
+        return Vehicle(None, body, Box(0, 0, 0, 0), lane, route)
     aspect = plate.image.shape[1] / plate.image.shape[0]
     plate_width = (0.52 if aspect > 3.5 else 0.4) / _BODY_M[0]
     plate_height = plate_width * width / aspect / height
@@ -79,10 +85,19 @@ def traffic(count: int, rng: Generator, *, headway_s: float = 1.5) -> list[Vehic
         rows = 2 if rng.random() < 0.15 else 1
         plate = render_plate(region, registration(region, rng), rng, rows=rows)
         plate = Plate(weathered(plate.image, rng), plate.text, plate.text_box, rows)
-        start_s = index * headway_s
-        route = [(start_s, FAR_M), (start_s + rng.uniform(2.0, 2.6), NEAR_M)]
-        vehicles.append(make_vehicle(plate, route, rng, lane=index % 2 - 0.5))
+        vehicles.append(_oncoming(plate, index, headway_s, rng))
     return vehicles
+
+
+def vans(count: int, rng: Generator) -> list[Vehicle]:
+    """Traffic with lettering, but no plates."""
+    return [_oncoming(None, index, 1.5, rng) for index in range(count)]
+
+
+def _oncoming(plate: Plate | None, index: int, headway_s: float, rng: Generator) -> Vehicle:
+    start_s = index * headway_s
+    route = [(start_s, FAR_M), (start_s + rng.uniform(2.0, 2.6), NEAR_M)]
+    return make_vehicle(plate, route, rng, lane=index % 2 - 0.5)
 
 
 class Road:
@@ -120,6 +135,7 @@ class Road:
         return [
             Box.around(within(quad, vehicle.plate_box.corners))
             for vehicle, quad in self._in_view(time_s)
+            if vehicle.plate
         ]
 
     def _in_view(self, time_s: float) -> Iterator[tuple[Vehicle, Quad]]:

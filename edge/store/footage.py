@@ -29,6 +29,8 @@ class Footage:
     max_pixels: int = MAX_PIXELS
     colour: bool = False
     """Whether a video's frames are BGR; all else is grey."""
+    from_s: float = 0.0
+    """Frames before this time may be left out."""
     length_s: float = 0.0
     """Known once the first frame is out, if the file says."""
 
@@ -42,7 +44,7 @@ class Footage:
         from edge.store.video import video_frames  # FFmpeg is slow to load; stills do without it.
 
         return video_frames(
-            self.path, self.max_pixels, colour=self.colour, on_length=self._set_length
+            self.path, self.max_pixels, self.from_s, colour=self.colour, on_length=self._set_length
         )
 
     def _set_length(self, length_s: float) -> None:
@@ -54,6 +56,8 @@ class Footage:
             raise EdgeError(f"{self.path}: has no pictures")
         self.length_s = len(paths) / self.fps
         for index, path in enumerate(paths):
+            if (index + 1) / self.fps < self.from_s:
+                continue
             try:
                 yield load_still(path, self.max_pixels), index / self.fps
             except EdgeError as error:

@@ -1,11 +1,13 @@
 """Video files as timed, upright frames."""
 
 from collections.abc import Callable, Iterator
+from itertools import chain
 from pathlib import Path
 
 import av
 import numpy as np
 from av.container import InputContainer
+from av.format import Flags
 from av.video.stream import VideoStream
 
 from edge.arrays import Image
@@ -16,9 +18,9 @@ _LONGEST_STEP_S = 3600.0
 
 
 def video_frames(
-    path: Path, max_pixels: int, *, colour: bool, on_length: Callable[[float], None]
+    path: Path, max_pixels: int, from_s: float, *, colour: bool, on_length: Callable[[float], None]
 ) -> Iterator[tuple[Image, float]]:
-    """Yields each frame with its seconds from the first. Damage is raised at the end."""
+    """Yields frames, from `from_s` or earlier, with their seconds. Damage is raised at the end."""
     with naming(path):
         try:
             # An absolute path cannot be taken for one of FFmpeg's protocols.
@@ -34,7 +36,7 @@ def video_frames(
                 check_size(stream.cctx.width, stream.cctx.height, max_pixels)
                 stream.cctx.thread_count = 1
                 on_length((container.duration or 0) / av.time_base)
-                for frame, time_s in _timed(_decoded(container, stream), stream):
+                for frame, time_s in _timed(*_sought(container, stream, from_s), stream):
                     check_size(frame.width, frame.height, max_pixels)
                     pixels = frame.to_ndarray(format="bgr24" if colour else "gray")
                     yield np.ascontiguousarray(np.rot90(pixels, round(frame.rotation / 90))), time_s
@@ -42,6 +44,22 @@ def video_frames(
             raise EdgeError("not a video, or damaged") from error
         except av.FFmpegError as error:
             raise EdgeError(error.strerror) from error
+
+
+def _sought(
+    container: InputContainer, stream: VideoStream, from_s: float
+) -> tuple[Iterator[av.VideoFrame], float]:
+    """The frames from the last key frame before a time, and that frame's own time."""
+    frames = _decoded(container, stream)
+    first = next(frames)
+    untimed = container.format.flags & (Flags.ts_discont.value | Flags.no_timestamps.value)
+    if not from_s or untimed or first.pts is None or not stream.time_base:
+        return chain([first], frames), 0.0
+    last_s = min(from_s, (container.duration or 0) / av.time_base)
+    container.seek(first.pts + int(last_s / stream.time_base), stream=stream)
+    frames = _decoded(container, stream)
+    key = next(frames)
+    return chain([key], frames), (key.time or 0) - (first.time or 0)
 
 
 def _decoded(container: InputContainer, stream: VideoStream) -> Iterator[av.VideoFrame]:
@@ -70,11 +88,11 @@ def _decoded(container: InputContainer, stream: VideoStream) -> Iterator[av.Vide
 
 
 def _timed(
-    frames: Iterator[av.VideoFrame], stream: VideoStream
+    frames: Iterator[av.VideoFrame], first_s: float, stream: VideoStream
 ) -> Iterator[tuple[av.VideoFrame, float]]:
     """Goes by the file's timestamps, and by its frame rate where they are missing or jump."""
     usual_step_s = 1 / float(stream.guessed_rate or 25)
-    time_s, stamp_s = -usual_step_s, None
+    time_s, stamp_s = first_s - usual_step_s, None
     for frame in frames:
         step_s = 0.0 if stamp_s is None or frame.time is None else frame.time - stamp_s
         time_s += step_s if 0 < step_s < _LONGEST_STEP_S else usual_step_s

@@ -77,3 +77,9 @@ REGIONS = {
     ),
     "vn": _format("##@-###,##|##@-####", without="IJOQW"),
 }
+
+_ANY_REGION = re.compile("|".join(series.expression.pattern for series in REGIONS.values()))
+
+
+def is_familiar(text: str) -> bool:
+    return _ANY_REGION.fullmatch(text) is not None

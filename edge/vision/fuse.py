@@ -11,7 +11,7 @@ import numpy as np
 from edge.arrays import Floats
 from edge.events import Alternative, Char
 from edge.vision import ctc
-from edge.vision.formats import REGIONS
+from edge.vision.formats import Format, is_familiar
 from edge.vision.models import Calibration
 from edge.vision.odds import logistic, logit
 from edge.vision.read import Glimpse
@@ -19,8 +19,8 @@ from edge.vision.read import Glimpse
 _CANDIDATES = 16
 _FLOOR = 1e-4
 """No frame may rule a text out: it may have been spoiled, or half hidden."""
-_REGION_ODDS = 12.0
-"""How much likelier a text is for fitting a format of the user's regions."""
+_FAVOURED_ODDS = 12.0
+"""How much likelier a text is for fitting a format that the user has named."""
 _WHOLE_IF_FRAGMENT = 0.3
 """The chance that a text at the frame's edge, or a lone character, is a whole plate."""
 
@@ -69,7 +69,9 @@ class Verdict:
         )
 
 
-def fuse(glimpses: Sequence[Glimpse], calibration: Calibration, regions: Sequence[str]) -> Verdict:
+def fuse(
+    glimpses: Sequence[Glimpse], calibration: Calibration, favoured: Sequence[Format]
+) -> Verdict:
     """Takes the weighted geometric mean of each text's probability over the frames.
 
     A product would count correlated frames as independent. The calibration says instead how much
@@ -82,16 +84,23 @@ def fuse(glimpses: Sequence[Glimpse], calibration: Calibration, regions: Sequenc
         votes.update({text: p * weight for text, p in glimpse.texts.items()})
     texts = [text for text, _ in votes.most_common(_CANDIDATES)]
     scores = direct_scores(glimpses, texts, _FLOOR if len(glimpses) > 1 else 1e-30)
-    odds = np.exp(scores + np.append(region_log_odds(texts, regions), 0))
+    familiar = calibration.familiar * np.array([is_familiar(text) for text in texts])
+    odds = np.exp(scores + np.append(familiar + format_log_odds(texts, favoured), 0))
     ranked = sorted(zip((odds[:-1] / odds.sum()).tolist(), texts, strict=True), reverse=True)
     share, text = ranked[0]
     return Verdict(
         shares={text: share for share, text in ranked},
-        right=logistic(calibration.text, logit(share), math.log(len(glimpses))) if text else 0.0,
+        right=logistic(calibration.text, *text_grounds(text, share, len(glimpses)))
+        if text
+        else 0.0,
         plate_belief=float(weights @ [glimpse.plate_belief for glimpse in glimpses]),
         cut=glimpses[0].cut,
         frames=len(glimpses),
     )
+
+
+def text_grounds(text: str, share: float, frames: int) -> tuple[float, ...]:
+    return logit(share), math.log(frames), is_familiar(text)
 
 
 def direct_scores(glimpses: Sequence[Glimpse], texts: Sequence[str], floor: float) -> Floats:
@@ -102,9 +111,9 @@ def direct_scores(glimpses: Sequence[Glimpse], texts: Sequence[str], floor: floa
     return np.asarray(_weights(glimpses) @ by_frame)
 
 
-def region_log_odds(texts: Sequence[str], regions: Sequence[str]) -> Floats:
-    fits = [any(REGIONS[code].allows(text) for code in regions) for text in texts]
-    return np.where(fits, math.log(_REGION_ODDS), 0)
+def format_log_odds(texts: Sequence[str], favoured: Sequence[Format]) -> Floats:
+    fits = [any(each.allows(text) for each in favoured) for text in texts]
+    return np.where(fits, math.log(_FAVOURED_ODDS), 0)
 
 
 def _weights(glimpses: Sequence[Glimpse]) -> Floats:

@@ -20,6 +20,10 @@ class Box(NamedTuple):
         return cls(*low.tolist(), *(high - low).tolist())
 
     @classmethod
+    def at(cls, centre: Floats, width: float, height: float) -> Self:
+        return cls(float(centre[0]) - width / 2, float(centre[1]) - height / 2, width, height)
+
+    @classmethod
     def of_image(cls, image: Image) -> Self:
         return cls(0, 0, image.shape[1], image.shape[0])
 

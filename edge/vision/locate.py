@@ -6,13 +6,14 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from edge.arrays import Image
+from edge.arrays import Floats, Image
 from edge.vision.geometry import Box, shrink
 from edge.vision.models import Network
 from edge.vision.shapes import DETECTOR_MULTIPLE, DETECTOR_STRIDE, DETECTOR_UNIT_PX
 
 MAX_PLATES = 48
-_FAINTEST_LOGIT = -1.6
+CLEAR_LOGIT, FAINT_LOGIT = -1.6, -2.3
+"""The weakest detections worth reading in a still, and worth gathering over frames."""
 _WIDEST_PX = 200
 """The detector knows plates up to this wide; wider ones are found in smaller copies."""
 _LEVEL_STEP = 3
@@ -26,7 +27,9 @@ class Detection:
     logit: float
 
 
-def locate(detector: Network, image: Image, search_px: int) -> list[Detection]:
+def locate(
+    detector: Network, image: Image, search_px: int, least_logit: float = CLEAR_LOGIT
+) -> list[Detection]:
     """The plates in a grey picture, searched with its long side at most `search_px`. Best first."""
     scale = min(1.0, search_px / max(image.shape))
     level, narrowest_px = shrink(image, scale, scale), 0
@@ -38,17 +41,29 @@ def locate(detector: Network, image: Image, search_px: int) -> list[Detection]:
         level, narrowest_px = shrink(level, 1 / _LEVEL_STEP, 1 / _LEVEL_STEP), _NARROWEST_ABOVE_PX
     kept: list[Detection] = []
     for detection in sorted(found, key=lambda detection: -detection.logit):
+        if detection.logit < least_logit:
+            break
         inside = detection.box.overlap(Box.of_image(image)) > 0.3
         if inside and all(detection.box.overlap(other.box) < 0.5 for other in kept):
             kept.append(detection)
     return kept[:MAX_PLATES]
 
 
-def _peaks(detector: Network, level: Image, zoom: float, narrowest_px: int) -> Iterator[Detection]:
+def strongest(detector: Network, image: Image, box: Box) -> float:
+    """The highest logit near the middle of a box, in a picture at the detector's own scale."""
+    x, y, w, h = Box(*(side / DETECTOR_STRIDE for side in Box.at(box.centre, 32, 24))).rounded()
+    return float(_cells(detector, image)[0, y : y + h, x : x + w].max())
+
+
+def _cells(detector: Network, level: Image) -> Floats:
     below, right = (-side % DETECTOR_MULTIPLE for side in level.shape)
-    cells = detector(cv2.copyMakeBorder(level, 0, below, 0, right, cv2.BORDER_REPLICATE))
+    return detector(cv2.copyMakeBorder(level, 0, below, 0, right, cv2.BORDER_REPLICATE))
+
+
+def _peaks(detector: Network, level: Image, zoom: float, narrowest_px: int) -> Iterator[Detection]:
+    cells = _cells(detector, level)
     heat = cells[0]
-    peaks = np.argwhere((heat > _FAINTEST_LOGIT) & (heat == cv2.dilate(heat, np.ones((3, 3)))))
+    peaks = np.argwhere((heat > FAINT_LOGIT) & (heat == cv2.dilate(heat, np.ones((3, 3)))))
     for row, column in sorted(peaks.tolist(), key=lambda at: -heat[at[0], at[1]])[:MAX_PLATES]:
         logit, dx, dy, log_width, log_height = cells[:, row, column].tolist()
         width, height = np.exp([log_width, log_height]) * DETECTOR_UNIT_PX

@@ -15,7 +15,16 @@ from edge.arrays import Floats, Image
 from edge.errors import EdgeError, naming
 
 NETWORKS = ("detector.onnx", "aligner.onnx", "reader.onnx")
-POTENTIALS = "potentials.npy"
+POTENTIALS, PATCHES = "potentials.npy", "patches.npy"
+
+
+class Weighing(BaseModel, frozen=True):
+    """How a stage of restoration decides."""
+
+    mixing: Annotated[tuple[float, ...], Field(min_length=8, max_length=8)]
+    """Which text: on `Ballot.terms`."""
+    right: Annotated[tuple[float, ...], Field(min_length=10, max_length=10)]
+    """Whether that text is right: on one and `Ballot.grounds`."""
 
 
 class Calibration(BaseModel, frozen=True):
@@ -23,12 +32,14 @@ class Calibration(BaseModel, frozen=True):
 
     plate: tuple[float, float, float]
     """Whether it is a plate: on one, the detector's logit and the aligner's."""
-    text: tuple[float, float, float]
-    """Whether the text is right: on one, the logit of its fused share and the log of the frames."""
-    mixing: Annotated[tuple[float, ...], Field(min_length=10, max_length=10)]
-    """Which text, after restoration: on `Ballot.terms`."""
-    restored: Annotated[tuple[float, ...], Field(min_length=7, max_length=7)]
-    """Whether that text is right: on one and `Ballot.grounds`."""
+    familiar: float
+    """How much likelier a text is for fitting any known format, as log odds."""
+    text: tuple[float, float, float, float]
+    """Whether the text is right: on one and `text_grounds`."""
+    nbp: Weighing
+    multiframe: Weighing
+    rebuilt_plate: tuple[float, float, float, float, float]
+    """Whether it is a plate, once rebuilt: on one and `Rebuilt.plate_grounds`."""
 
 
 class Manifest(BaseModel, frozen=True):
@@ -56,6 +67,7 @@ class Models:
     aligner: Network
     reader: Network
     potentials: Path
+    patches: Path
     calibration: Calibration
     version: str
 
@@ -76,5 +88,5 @@ def load_models(folder: Path | None = None) -> Models:
                     "damaged model: its checksum is not the manifest's; install it again"
                 )
     detector, aligner, reader = (Network((folder / name).read_bytes()) for name in NETWORKS)
-    potentials = folder / POTENTIALS
-    return Models(detector, aligner, reader, potentials, manifest.calibration, manifest.version)
+    tables = folder / POTENTIALS, folder / PATCHES
+    return Models(detector, aligner, reader, *tables, manifest.calibration, manifest.version)

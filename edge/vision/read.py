@@ -1,6 +1,6 @@
 """Reads one plate in one picture."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -15,6 +15,7 @@ from edge.vision.shapes import WINDOW_MARGIN
 
 _CLEAR_CHAR_PX = 14
 """Characters wider than this read no better."""
+_WIDEST_MARGIN_PX = 24
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,9 +31,20 @@ class Glimpse:
     """The probability that this is a plate at all."""
     cut: bool
     """The edge of the frame may hide some of it."""
-    crop: Image
-    """The frame's own pixels around the plate."""
     crop_box: Box
+    surround: Image
+    """The frame's own pixels, as far around the plate as restoring it needs."""
+    surround_box: Box
+
+    @property
+    def crop(self) -> Image:
+        """The plate with a small margin."""
+        return self.pixels_in(self.crop_box)
+
+    def pixels_in(self, box: Box) -> Image:
+        x, y, w, h = box.rounded()
+        left, top, _, _ = self.surround_box.rounded()
+        return self.surround[y - top : y - top + h, x - left : x - left + w]
 
     @property
     def text(self) -> str:
@@ -69,6 +81,12 @@ def read_crop(models: Models, image: Image) -> Glimpse:
     return _read(models, image, whole, whole, align(models.aligner, image, whole), 1.0, False)
 
 
+def read_box(models: Models, image: Image, box: Box) -> Glimpse:
+    """Reads what is known to be a plate, though the frame's edge may cut it."""
+    glimpse = read_detection(models, image, Detection(box, 0.0))
+    return replace(glimpse, plate_belief=1.0)
+
+
 def read_columns(reader: Network, image: Image, block: TextBlock) -> Floats:
     logits = reader(strip(image, block))
     odds = np.exp(logits - logits.max(axis=1, keepdims=True))
@@ -80,10 +98,20 @@ def _read(
 ) -> Glimpse:
     columns = read_columns(models.reader, image, block)
     whole = Box.of_image(image)
-    x, y, w, h = window.clipped(whole).rounded()
-    crop = image[y : y + h, x : x + w].copy()
-    texts = ctc.likeliest(columns)
-    return Glimpse(box.clipped(whole), block, columns, texts, belief, cut, crop, Box(x, y, w, h))
+    margin_px = min(0.25 * box.w, _WIDEST_MARGIN_PX)
+    around = Box.at(window.centre, window.w + 2 * margin_px, window.h + 2 * margin_px)
+    x, y, w, h = around.clipped(whole).rounded()
+    return Glimpse(
+        box.clipped(whole),
+        block,
+        columns,
+        ctc.likeliest(columns),
+        belief,
+        cut,
+        Box(*window.clipped(whole).rounded()),
+        image[y : y + h, x : x + w].copy(),
+        Box(x, y, w, h),
+    )
 
 
 def _touches_edge(box: Box, block: TextBlock, frame: Box) -> bool:

@@ -3,49 +3,41 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import NamedTuple
 
 import numpy as np
 
 from edge.arrays import Floats
 from edge.vision import ctc
-from edge.vision.formats import ALPHABET
-from edge.vision.fuse import Verdict, direct_scores, region_log_odds
-from edge.vision.models import Calibration
+from edge.vision.formats import ALPHABET, Format, is_familiar
+from edge.vision.fuse import Verdict, direct_scores, format_log_odds
+from edge.vision.models import Weighing
 from edge.vision.odds import logistic, logit
 from edge.vision.read import Glimpse
 
+Witness = Sequence[Floats]
+"""Reads, as CTC columns, that share one voice."""
+
+WITNESSES = 6
+"""Of either stage, the direct reads included."""
 _PROPOSALS = 5
 _VETO = 14.0
-"""No opinion counts against a text by more than this, in log odds."""
+"""No witness counts against a text by more than this, in log odds."""
 _TWINS = [[ALPHABET.index(char) for char in pair] for pair in ("0O", "1I")]
-
-
-class Opinions(NamedTuple):
-    """Each is CTC columns."""
-
-    neighbours: Floats
-    """The loop's k-NN confidences."""
-    association: Floats
-    """How well each class's kernels explain the observed cells."""
-    deblurred: Floats
-    """The reader on the observed pixels, less the blur that the restoration revealed."""
-    restored: Floats
-    """The reader on the restoration, held to the observed pixels."""
 
 
 @dataclass(frozen=True)
 class Ballot:
     texts: list[str]
     scores: Floats
-    """(texts, 5): log probabilities by the direct reads, then by each opinion."""
+    """(texts, WITNESSES): log probabilities by the direct reads, then by each other witness."""
     frames: int
 
     @property
     def terms(self) -> Floats:
         """What the mixing weights multiply. Restoration is worth more with more frames."""
         relative = np.maximum(self.scores - self.scores.max(axis=0), -_VETO)
-        return np.hstack([relative, relative * math.log(self.frames)])
+        familiar = [is_familiar(text) for text in self.texts]
+        return np.column_stack([relative, relative[:, 0] * math.log(self.frames), familiar])
 
     def tally(self, weights: Sequence[float], log_prior: Floats | float = 0.0) -> Floats:
         totals = self.terms @ np.array(weights) + log_prior
@@ -54,14 +46,13 @@ class Ballot:
 
     def grounds(self, shares: Floats) -> list[float]:
         """What the confidence rests on: the winner's lead, and how well it fits in itself."""
-        direct, _, association, deblurred, restored = np.maximum(self.scores[shares.argmax()], -12)
+        winner = int(shares.argmax())
+        fits = np.maximum(self.scores[winner], -12).tolist()
         return [
-            logit(shares.max()),
+            logit(shares[winner]),
             math.log(self.frames),
-            direct,
-            association,
-            deblurred,
-            restored,
+            is_familiar(self.texts[winner]),
+            *fits,
         ]
 
 
@@ -80,38 +71,22 @@ def as_columns(confidences: Floats) -> Floats:
 
 
 def ballot(
-    direct: Verdict, glimpses: Sequence[Glimpse], passes: Sequence[Opinions]
+    direct: Verdict, glimpses: Sequence[Glimpse], witnesses: Sequence[Witness]
 ) -> Ballot | None:
-    """Scores the leading texts of every witness by all of them. None if none sees a text."""
-    opinions = passes[-1]
-    reads = (opinions.deblurred, opinions.restored)
-    proposed = [text for columns in reads for text in ctc.likeliest(columns, _PROPOSALS)]
-    texts = [
-        text for text in dict.fromkeys([*list(direct.shares)[: 2 * _PROPOSALS], *proposed]) if text
-    ]
+    """Scores the leading texts by all witnesses; the last two also propose. None if no text."""
+    proposed = [text for each in witnesses[-2:] for text in ctc.likeliest(each[-1], _PROPOSALS)]
+    texts = [*filter(None, dict.fromkeys([*list(direct.shares)[: 2 * _PROPOSALS], *proposed]))]
     if not texts:
         return None
-
-    def heard(columns: Sequence[Floats]) -> Floats:
-        return np.log(ctc.likelihoods(np.stack(columns), texts) + 1e-30)
-
-    # Each pass finds the blur a little differently, so the reads of all are averaged.
-    reread = heard([read for each in passes for read in (each.deblurred, each.restored)])
-    scores = np.vstack(
-        [
-            direct_scores(glimpses, texts, floor=1e-7)[:-1],
-            heard([opinions.neighbours, opinions.association]),
-            np.maximum(reread, -2 * _VETO).reshape(len(passes), 2, -1).mean(axis=0),
-        ]
-    )
-    return Ballot(texts, scores.T, direct.frames)
+    scores = [direct_scores(glimpses, texts, floor=1e-7)[:-1]]
+    for reads in witnesses:
+        scores.append(np.log(ctc.likelihoods(np.stack(reads), texts) + 1e-12).mean(axis=0))
+    return Ballot(texts, np.transpose(scores), direct.frames)
 
 
 def reconsider(
-    direct: Verdict, votes: Ballot, calibration: Calibration, regions: Sequence[str]
+    direct: Verdict, votes: Ballot, weighing: Weighing, favoured: Sequence[Format]
 ) -> Verdict:
-    shares = votes.tally(calibration.mixing, region_log_odds(votes.texts, regions))
+    shares = votes.tally(weighing.mixing, format_log_odds(votes.texts, favoured))
     ranked = {votes.texts[index]: float(shares[index]) for index in np.argsort(-shares)}
-    return replace(
-        direct, shares=ranked, right=logistic(calibration.restored, *votes.grounds(shares))
-    )
+    return replace(direct, shares=ranked, right=logistic(weighing.right, *votes.grounds(shares)))

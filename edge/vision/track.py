@@ -36,9 +36,13 @@ class Track:
         self.move(later.box, later.last_s)
         self.frames += later.frames - 1
 
+    def expected(self, time_s: float) -> Box:
+        centre = self.box.centre + self._velocity * min(time_s - self.last_s, _COAST_S)
+        return Box.at(centre, self.box.w, self.box.h)
+
     def distance(self, box: Box, time_s: float) -> float:
         """How far a box is from where the plate is expected, in plate widths, growth included."""
-        expected = self.box.centre + self._velocity * min(time_s - self.last_s, _COAST_S)
+        expected = self.expected(time_s).centre
         # A vehicle may have stopped as well as gone on.
         apart = min(math.dist(box.centre, expected), 1.5 * math.dist(box.centre, self.box.centre))
         return apart / max(box.w, self.box.w, 1) + abs(math.log((box.w + 1) / (self.box.w + 1)))

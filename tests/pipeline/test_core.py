@@ -72,6 +72,12 @@ def test_a_real_return_is_a_new_passage_that_names_the_first():
     assert (first.repeat_of, second.repeat_of, much_later.repeat_of) == (None, first.id, None)
 
 
+def test_misreads_at_a_distance_make_no_passage_of_their_own():
+    scene = road(passing(FIRST), passing(FIRST, 3.3))
+    words = [event for event in run(scene.frames(10), 10) if event.type != "sighting"]
+    assert 1 <= len(words) <= 2 and all(word.sure for word in words)
+
+
 def test_a_doubtful_standing_plate_waits_until_it_comes_closer():
     scene = road(vehicle(FIRST, [(0, 15), (5, 15), (7, NEAR_M)]))
     [reading] = of_type(run(scene.frames(6), 6), "reading")

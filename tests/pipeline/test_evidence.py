@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 from edge.pipeline.evidence import MAX_BYTES, MAX_VIEWS, Evidence, View
+from edge.vision.geometry import Box
 from edge.vision.models import load_models
 from edge.vision.read import read_crop
 from tests.scenery import plate
@@ -12,8 +13,17 @@ from tests.scenery import plate
 @pytest.mark.parametrize(("side", "kept"), [(50, MAX_VIEWS), (700, MAX_BYTES // 700**2), (2000, 1)])
 def test_the_best_crops_are_kept_within_bounds(side, kept):
     glimpse = read_crop(load_models(), plate().image[..., 1].copy())
+    box = Box(0, 0, side, side)
+
+    def pixels(level):
+        return {
+            "surround": np.full((side, side), level, "u1"),
+            "surround_box": box,
+            "crop_box": box,
+        }
+
     views = [
-        View(replace(glimpse, plate_belief=n / 40, crop=np.full((side, side), n, np.uint8)), n)
+        View(replace(glimpse, plate_belief=n / 40, **pixels(n)), n)
         for n in np.random.default_rng(0).permutation(40)
     ]
     evidence = Evidence(views[0])

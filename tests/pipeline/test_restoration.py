@@ -11,7 +11,12 @@ from edge.sim.faces import drawn_face
 from edge.sim.plates import registration
 from tests.scenery import FIRST, doubt_about, of_type, plate, run, smeared, text_of, texts
 
-NONE = Settings(restore="none")
+NONE, NBP = Settings(restore="none"), Settings(restore="nbp")
+
+
+def answers(budget):
+    [(passes, _)] = doubt_about(smeared(FIRST), NBP).stages()
+    return [answer.verdict for answer in passes(budget)]
 
 
 def test_restoration_mends_smeared_and_defocused_passages():
@@ -20,13 +25,15 @@ def test_restoration_mends_smeared_and_defocused_passages():
         printed = registration("fi", rng)
         frames = smeared(printed, index, rows=2 if index % 6 == 5 else 1, inverted=index % 4 == 3)
         direct += texts(run(frames, 25, NONE)) == [text_of(printed)]
-        restored += [(r, r.text == text_of(printed)) for r in of_type(run(frames, 25), "reading")]
+        restored += [
+            (r, r.text == text_of(printed)) for r in of_type(run(frames, 25, NBP), "reading")
+        ]
     assert sum(right for _, right in restored) >= direct + 3
     assert sum(reading.sure and not right for reading, right in restored) <= 1
 
 
 def test_a_restored_word_says_so_keeps_its_original_and_is_repeatable():
-    [word], [again], [plain] = (run(smeared(FIRST), 25, s) for s in (None, None, NONE))
+    [word], [again], [plain] = (run(smeared(FIRST), 25, s) for s in (NBP, NBP, NONE))
     assert word == again and (word.method, plain.method) == ("nbp", "direct")
     assert word.crop == plain.crop and plain.restored is None
     assert cv2.imdecode(np.frombuffer(word.restored, np.uint8), 0).std() > 30
@@ -38,16 +45,15 @@ def test_a_sure_plate_is_not_restored(photo):
 
 
 def test_less_work_gives_fewer_passes_and_too_little_leaves_the_direct_answer():
-    doubt = doubt_about(smeared(FIRST))
-    passes = [len(list(doubt.restorations(Budget(work_ms)))) for work_ms in (2, 22, 40)]
+    passes = [len(answers(Budget(work_ms))) for work_ms in (2, 22, 40)]
     assert passes[:2] == [0, 1] and passes[2] >= 2
-    assert doubt.conclude(None).method == "direct"
+    assert run(smeared(FIRST), 25, Settings(restore="nbp", nbp_ms=2))[0].method == "direct"
 
 
 def test_a_slow_clock_cuts_the_work_short_and_a_quick_one_changes_nothing():
-    doubt, ticks = doubt_about(smeared(FIRST)), count(0, 1.5)
+    ticks = count(0, 1.5)
     slow, quick = Budget(40, lambda: next(ticks), 40), Budget(40, lambda: 0, 40)
-    verdicts = [[r.verdict for r in doubt.restorations(b)] for b in (slow, quick, Budget(40))]
+    verdicts = [answers(budget) for budget in (slow, quick, Budget(40))]
     assert slow.cut_short and len(verdicts[0]) < len(verdicts[1]) and next(ticks) < 44
     assert not quick.cut_short and verdicts[1] == verdicts[2]
 

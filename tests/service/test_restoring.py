@@ -25,12 +25,13 @@ def send_passage(daemon, frames, camera="gate"):
         daemon.send(image, camera, "png", time_us=index * 40_000, eos=index == len(frames) - 1)
 
 
-def test_given_time_the_daemon_restores_as_replay_does(start_daemon, frames):
-    daemon = start_daemon("reading.nbp_ms = 10000")
+@pytest.mark.parametrize("method", ["nbp", "multiframe"])
+def test_given_time_the_daemon_restores_as_replay_does(start_daemon, frames, method):
+    daemon = start_daemon(f"[reading]\nrestore = '{method}'\n{method}_ms = 10000")
     send_passage(daemon, frames)
-    [offline] = run(frames, 25, Settings(nbp_ms=10_000))
+    [offline] = run(frames, 25, Settings(restore=method, **{f"{method}_ms": 10_000}))
     live = daemon.expect(offline.type)
-    assert (live["method"], live["confidence"]) == ("nbp", offline.confidence)
+    assert (live["method"], live["confidence"]) == (method, offline.confidence)
     assert live["restored"] == offline.restored and "cut_short" not in live
 
 
@@ -66,11 +67,16 @@ def test_the_answer_so_far_goes_out_although_the_restorer_is_stuck(frames):
     doubt, release, words = doubt_about(frames), threading.Event(), queue.SimpleQueue()
 
     class Stuck(type(doubt)):
-        def restorations(self, budget):
-            yield next(super().restorations(budget))
-            release.wait(PATIENCE_S)
+        def stages(self):
+            passes, _ = next(super().stages())
 
-    restoring = Restoring(Settings(nbp_ms=1500), words.put)
+            def stuck(budget):
+                yield next(passes(budget))
+                release.wait(PATIENCE_S)
+
+            yield stuck, 1500
+
+    restoring = Restoring(Settings(), words.put)
     restoring.start()
     restoring.submit(Stuck(**vars(doubt)))
     word = words.get(timeout=PATIENCE_S / 2)

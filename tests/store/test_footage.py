@@ -67,7 +67,7 @@ def test_other_containers_give_the_same_plates(tmp_path, video, name):
     ("name", "options"), [("cut.mp4", {"movflags": "faststart"}), ("cut.mkv", {})]
 )
 def test_a_cut_video_gives_its_readings_and_then_says_so(tmp_path, two_cars, name, options):
-    write_h264(tmp_path / "long.mp4", two_cars * 3, 10)
+    write_h264(tmp_path / "long.mp4", (two_cars + two_cars[-1:] * 10) * 3, 10)
     remux(tmp_path / "long.mp4", path := tmp_path / name, **options)
     path.write_bytes(path.read_bytes()[: path.stat().st_size // 2])
     events, error = events_then_error(path)

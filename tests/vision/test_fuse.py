@@ -3,6 +3,7 @@ import math
 import numpy as np
 import pytest
 
+from edge import Settings
 from edge.vision import ctc
 from edge.vision.formats import ALPHABET
 from edge.vision.fuse import fuse
@@ -11,7 +12,7 @@ from edge.vision.models import load_models
 from edge.vision.read import Glimpse
 from edge.vision.rectify import TextBlock
 
-CALIBRATION = load_models().calibration.model_copy(update={"text": (0, 1, 0.4)})
+CALIBRATION = load_models().calibration.model_copy(update={"text": (0, 1, 0.4, 0), "familiar": 1.5})
 
 
 def glimpse(*places, cut=False, width=120):
@@ -24,11 +25,11 @@ def glimpse(*places, cut=False, width=120):
             columns[2 * index, 1 + ALPHABET.index(char)] = p
     box = Box(0, 0, width, width / 5)
     block, crop = TextBlock(box.corners, 1, 9.0), np.zeros((4, 4), np.uint8)
-    return Glimpse(box, block, columns, ctc.likeliest(columns), 1.0, cut, crop, box)
+    return Glimpse(box, block, columns, ctc.likeliest(columns), 1.0, cut, box, crop, box)
 
 
-def verdict(*glimpses, regions=()):
-    return fuse(glimpses, CALIBRATION, regions)
+def verdict(*glimpses, **settings):
+    return fuse(glimpses, CALIBRATION, Settings(**settings).favoured)
 
 
 def test_frames_that_each_err_in_another_place_give_the_right_text():
@@ -70,6 +71,16 @@ def test_a_plate_that_was_only_seen_cut_is_improbable():
 def test_a_region_settles_look_alikes_but_not_clear_characters():
     assert verdict(glimpse({"0": 0.6, "O": 0.4}, *"KM1234"), regions=["br"]).text == "OKM1234"
     assert verdict(glimpse({"8": 0.99, "B": 0.01}, *"KM1234"), regions=["br"]).text == "8KM1234"
+
+
+def test_with_no_region_any_known_format_settles_look_alikes():
+    assert verdict(glimpse(*"K", {"0": 0.6, "O": 0.4}, *"M1A34")).text == "KOM1A34"
+
+
+def test_a_pattern_of_ones_own_is_as_soft_as_a_region():
+    doubtful, clear = (glimpse(*"ZZ", {"I": p, "1": 1 - p}, *"7Q") for p in (0.7, 0.99))
+    assert verdict(doubtful).text == verdict(clear, formats=["zz-##@"]).text == "ZZI7Q"
+    assert verdict(doubtful, formats=["zz-##@"]).text == "ZZ17Q"
 
 
 def test_doubt_falls_on_the_disputed_character_and_its_rivals():

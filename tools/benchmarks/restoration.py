@@ -1,4 +1,4 @@
-"""What restoration mends and spoils in a labelled folder of clips, each with one plate."""
+"""What each way of restoring mends and spoils in a labelled folder of clips, each of one plate."""
 
 import argparse
 from collections import defaultdict
@@ -6,27 +6,60 @@ from collections.abc import Sequence
 from pathlib import Path
 
 import cv2
+import numpy as np
 from rich.progress import track
 
 from edge.cli.output import table
 from edge.events import Reading
 from edge.pipeline.budget import Budget
+from edge.pipeline.case import Case
 from edge.pipeline.core import Pipeline
 from edge.pipeline.doubt import Doubt
+from edge.pipeline.passage import Passage
+from edge.pipeline.rebuilding import Rebuilder, exposed
 from edge.pipeline.restoration import Restorer
 from edge.pipeline.settings import Settings
+from edge.restore.patches import open_patches
+from edge.restore.register import SMOOTHINGS
 from edge.service.scoring import folded, load_labels
 from edge.store.footage import Footage
 from edge.vision.fuse import Verdict
-from edge.vision.models import load_models
+from edge.vision.models import Models, load_models
+from edge.vision.read import read_columns
+from edge.vision.reconsider import ballot
+from edge.vision.rectify import align
+from edge.vision.shapes import WINDOW_MARGIN
 
 _SETTINGS = Settings()
+_MEAN_SHARES = (0.3, 0.5, 0.7, 0.9)
+"""Of the plain mean's voice beside the direct reads. The table shows whichever does best."""
+Stages = tuple[Restorer | None, Rebuilder | None]
 
 
-def _restored(restorer: Restorer | None, doubt: Doubt) -> Verdict:
-    direct, budget = doubt.passage.verdict, Budget(_SETTINGS.nbp_ms)
-    passes = list(restorer.passes(doubt.passage.glimpses, direct, budget)) if restorer else []
-    return passes[-1].verdict if passes else direct
+def _restored(passage: Passage, restorer: Restorer | None, rebuilder: Rebuilder | None) -> Verdict:
+    case, verdict = Case(passage.views, passage.verdict), passage.verdict
+    if restorer and passage.wants_nbp:
+        for answer in restorer.passes(case, Budget(_SETTINGS.nbp_ms)):
+            verdict = answer.verdict
+    if rebuilder and passage.wants_multiframe and verdict.confidence < _SETTINGS.sure_at:
+        for rebuilt in rebuilder.passes(case, Budget(_SETTINGS.multiframe_ms)):
+            verdict = rebuilt.verdict
+    return verdict
+
+
+def _plain_means(models: Models, passage: Passage) -> list[str]:
+    """The best text by the registered mean and the direct reads together, for each share."""
+    case = Case(passage.views, passage.verdict)
+    stack = case.stacked(len(SMOOTHINGS), Budget(np.inf), 0)
+    assert stack
+    mean = exposed(stack.mean(), stack.plate)
+    block = align(models.aligner, mean, stack.plate.grown(*WINDOW_MARGIN))
+    if not (
+        votes := ballot(case.direct, case.glimpses, [[read_columns(models.reader, mean, block)]])
+    ):
+        return []
+    familiar = 0.5 * models.calibration.familiar
+    return [votes.texts[votes.tally((1 - s, s, 0, familiar)).argmax()] for s in _MEAN_SHARES]
 
 
 def _outcome(words: Sequence[Reading | Verdict], truth: set[str]) -> tuple[bool, bool, bool]:
@@ -34,8 +67,15 @@ def _outcome(words: Sequence[Reading | Verdict], truth: set[str]) -> tuple[bool,
     best = max(words, key=lambda word: word.confidence, default=None)
     if best is None:
         return False, False, False
-    right = folded(best.text) in map(folded, truth)
+    right = folded(best.text) in truth
     return right, best.confidence >= _SETTINGS.report_at, best.confidence >= _SETTINGS.sure_at
+
+
+def _row(outcomes: list[tuple[bool, bool, bool]], unrestored: list[tuple[bool, ...]]) -> list[str]:
+    right, reported, sure = np.transpose(outcomes)
+    read, was_read = right & reported, np.all(np.array(unrestored)[:, :2], axis=1)
+    counts = read & ~was_read, was_read & ~read, reported & ~right, sure, sure & ~right
+    return [f"{read.mean():.1%}", f"{right.mean():.1%}", *(str(each.sum()) for each in counts)]
 
 
 def main() -> None:
@@ -43,51 +83,33 @@ def main() -> None:
     parser.add_argument("folder", type=Path)
     folder, models = parser.parse_args().folder, load_models()
     cv2.setNumThreads(1)
-    restorers = {
-        "none": None,
-        "no messages": Restorer(models, (), messages=False),
-        "no feedback": Restorer(models, (), feedback=False),
-        "nbp": Restorer(models, ()),
+    restorer, rebuilder = Restorer(models, ()), Rebuilder(models, (), open_patches(models.patches))
+    ways: dict[str, Stages] = {
+        "none": (None, None),
+        "nbp, no messages": (Restorer(models, (), messages=False), None),
+        "nbp, no feedback": (Restorer(models, (), feedback=False), None),
+        "nbp": (restorer, None),
+        "multiframe, no patches": (None, Rebuilder(models, (), None)),
+        "multiframe": (None, rebuilder),
+        "all": (restorer, rebuilder),
     }
-    outcomes = defaultdict(list)
-    for label in track(load_labels(folder), "Clips"):
-        doubts: list[Doubt] = []
-        pipeline = Pipeline(defer=doubts.append)
+    outcomes, labels, by_mean = defaultdict(list), load_labels(folder), np.zeros(len(_MEAN_SHARES))
+    for label in track(labels, "Clips"):
+        doubts, truth = list[Doubt](), set(map(folded, label.texts))
+        pipeline = Pipeline(restore=doubts.append)
         events = [e for frame in Footage(folder / label.file) for e in pipeline.step(*frame)]
         readings = [e for e in events + pipeline.finish() if isinstance(e, Reading)]
-        for name, restorer in restorers.items():
-            verdicts = [_restored(restorer, doubt) for doubt in doubts]
-            outcomes[name].append(_outcome([*readings, *verdicts], label.texts))
-    rows = [
-        [
-            "",
-            "read",
-            "mended",
-            "spoiled",
-            "best guess right",
-            "wrong readings",
-            "sure",
-            "sure and wrong",
+        for name, stages in ways.items():
+            verdicts = [_restored(doubt.passage, *stages) for doubt in doubts]
+            outcomes[name].append(_outcome([*readings, *verdicts], truth))
+        guesses = [_plain_means(models, doubt.passage) for doubt in doubts]
+        guesses += [[reading.text] * len(by_mean) for reading in readings]
+        by_mean += [
+            any(g and folded(g[at]) in truth for g in guesses) for at in range(len(by_mean))
         ]
-    ]
-    before = [right and reported for right, reported, _ in outcomes["none"]]
-    for name, results in outcomes.items():
-        changes = [
-            (right and told) - was for (right, told, _), was in zip(results, before, strict=True)
-        ]
-        rows.append(
-            [
-                name,
-                f"{(sum(before) + sum(changes)) / len(results):.1%}",
-                str(changes.count(1)),
-                str(changes.count(-1)),
-                f"{sum(right for right, _, _ in results) / len(results):.1%}",
-                str(sum(reported and not right for right, reported, _ in results)),
-                str(sum(sure for _, _, sure in results)),
-                str(sum(sure and not right for right, _, sure in results)),
-            ]
-        )
-    print(table(rows))
+    heading = ["", "read", "best guess", "mended", "spoiled", "wrong", "sure", "sure and wrong"]
+    print(table([heading, *([name, *_row(outcomes[name], outcomes["none"])] for name in ways)]))
+    print(f"A plain registered mean with the reads: best guess {by_mean.max() / len(labels):.1%}")
 
 
 if __name__ == "__main__":

@@ -9,41 +9,39 @@ from numpy.random import Generator
 from rich.progress import track
 
 from edge.pipeline.budget import Budget
+from edge.pipeline.case import Case
 from edge.pipeline.core import Pipeline
 from edge.pipeline.doubt import Doubt
+from edge.pipeline.evidence import View
+from edge.pipeline.passage import PROBABLY
+from edge.pipeline.rebuilding import Rebuilder
 from edge.pipeline.restoration import Restorer
 from edge.pipeline.settings import Settings
-from edge.vision.fuse import fuse
+from edge.restore.patches import open_patches
+from edge.vision.formats import is_familiar
+from edge.vision.fuse import Verdict, fuse, text_grounds
 from edge.vision.locate import locate
-from edge.vision.models import Models
-from edge.vision.odds import logit
-from edge.vision.read import Glimpse, read_crop, read_detection
-from edge.vision.reconsider import Ballot
+from edge.vision.models import Models, Weighing
+from edge.vision.read import read_crop, read_detection
+from edge.vision.reconsider import Ballot, reconsider
 from tools.training import dataset, passages
 from tools.training.arguments import data_parser
-from tools.training.degrade import degraded, log_uniform
+from tools.training.degrade import degraded
 from tools.training.manifest import UNCALIBRATED, publish
-from tools.training.regression import Case, fit_choice, fit_logistic
+from tools.training.regression import Sample, fit_choice, fit_logistic
 from tools.training.stock import Stock
 
-Known = tuple[str, Sequence[Glimpse]]
-"""A plate's true text, and its views."""
+Known = tuple[str, Sequence[View]]
+"""The true text, empty for what is no plate, and the views."""
 
 
 def _plate_cases(
     models: Models, scenes: Sequence[dataset.Picture], stock: Stock, rng: Generator
-) -> Iterator[Case]:
+) -> Iterator[Sample]:
     """Detections in each scene as it is, and with captions, signs and lettering added."""
     for scene in track(scenes, "Scenes"):
         for copy in range(4):
-            image, clutter = scene.image.copy(), []
-            for _ in range(3 if copy else 0):
-                before, (x, y) = image.copy(), rng.random(2) * image.shape[::-1]
-                box = stock.add_clutter(image, (x, y), log_uniform(rng, 8, 32), rng)
-                if any(box.overlap(mark.box) for mark in scene.marks):
-                    image = before
-                else:
-                    clutter.append(box)
+            image, clutter = passages.cluttered(scene, 3 if copy else 0, stock, rng)
             if copy > 1:
                 image = degraded(image, 7, rng)
             for found in locate(models.detector, image, 960):
@@ -60,7 +58,7 @@ def _stills(models: Models, crops: Sequence[dataset.Picture], rng: Generator) ->
     by_text = {text: crop.image for crop in crops if crop.held_out and (text := crop.marks[0].text)}
     for text, image in by_text.items():
         for picture in (image, *(degraded(image, image.shape[1] / 9, rng) for _ in range(3))):
-            yield text, [read_crop(models, picture)]
+            yield text, [View(read_crop(models, picture), 0.0)]
 
 
 def _tracks(
@@ -71,62 +69,89 @@ def _tracks(
     for subject in track(subjects, "Passages"):
         for kind in passages.KINDS:
             ended: list[Doubt] = []
-            pipeline = Pipeline(settings=never_sure, defer=ended.append)
+            pipeline = Pipeline(settings=never_sure, restore=ended.append)
             for index, frame in enumerate(passages.film(subject, kind, rng)):
                 pipeline.step(frame, index / passages.FPS)
             pipeline.finish()
-            if ended:
-                yield subject.text, max((doubt.passage.glimpses for doubt in ended), key=len)
+            found = [doubt.passage for doubt in ended]
+            found.sort(key=lambda each: each.verdict.frames * each.verdict.plate_belief)
+            yield from ((subject.text, each.views) for each in found[-1 if subject.text else 0 :])
 
 
-def _text_cases(models: Models, plates: Sequence[Known]) -> Iterator[Case]:
-    for text, glimpses in plates:
-        verdict = fuse(glimpses, models.calibration, ())
-        yield (logit(verdict.shares[verdict.text]), math.log(verdict.frames)), verdict.text == text
+def _fused(models: Models, views: Sequence[View]) -> Verdict:
+    return fuse([view.glimpse for view in views], models.calibration, ())
 
 
-def _ballots(
-    models: Models, settings: Settings, plates: Sequence[Known]
-) -> Iterator[tuple[str, Ballot]]:
-    """The last ballot of each doubtful plate."""
-    restorer = Restorer(models, ())
-    for text, glimpses in track(plates, "Restoring"):
-        direct = fuse(glimpses, models.calibration, ())
-        if direct.confidence < settings.sure_at:
-            restorations = list(restorer.passes(glimpses, direct, Budget(settings.nbp_ms)))
-            yield from ((text, restoration.votes) for restoration in restorations[-1:])
+def _familiarity(models: Models, plates: Sequence[Known]) -> float:
+    """What a known format adds to the reader's own belief in a text."""
+    cases = []
+    for text, views in plates:
+        if text in (shares := _fused(models, views).shares):
+            terms = [(math.log(share + 1e-9), is_familiar(each)) for each, share in shares.items()]
+            cases.append((np.array(terms), list(shares).index(text)))
+    by_share, by_format = fit_choice(cases)
+    return round(by_format / by_share, 4)
 
 
-def _restored_cases(
-    ballots: Sequence[tuple[str, Ballot]], mixing: Sequence[float]
-) -> Iterator[Case]:
-    for text, votes in ballots:
-        shares = votes.tally(mixing)
-        yield votes.grounds(shares), votes.texts[int(shares.argmax())] == text
+def _text_cases(models: Models, plates: Sequence[Known]) -> Iterator[Sample]:
+    for text, views in plates:
+        verdict = _fused(models, views)
+        grounds = text_grounds(verdict.text, verdict.shares[verdict.text], verdict.frames)
+        yield grounds, verdict.text == text
+
+
+def _weighing(name: str, ballots: Sequence[tuple[str, Ballot]]) -> Weighing:
+    mixing = fit_choice([(b.terms, b.texts.index(text)) for text, b in ballots if text in b.texts])
+    print(f"{name} mixing: weights {mixing}")
+    tallies = [(text, votes, votes.tally(mixing)) for text, votes in ballots]
+    cases = [(b.grounds(shares), b.texts[shares.argmax()] == text) for text, b, shares in tallies]
+    return Weighing(mixing=mixing, right=fit_logistic(name, cases))
+
+
+def _restore(
+    models: Models, settings: Settings, known: Sequence[Known]
+) -> dict[str, Weighing | tuple[float, ...]]:
+    """Fits each stage on the last answers for the plates that would come to it."""
+    cases = [(text, Case(views, _fused(models, views))) for text, views in known]
+    cases = [(text, case) for text, case in cases if case.direct.confidence < settings.sure_at]
+    restorer, votes = Restorer(models, ()), {}
+    for text, case in track(cases, "NBP"):
+        if case.direct.plate_belief >= PROBABLY:
+            for answer in restorer.passes(case, Budget(settings.nbp_ms)):
+                votes[case] = text, answer.votes
+    nbp = _weighing("nbp", [(text, ballot) for text, ballot in votes.values() if text])
+    rebuilder, rebuilt = Rebuilder(models, (), open_patches(models.patches)), []
+    for text, case in track(cases, "Multi-frame"):
+        so_far = reconsider(case.direct, votes[case][1], nbp, ()) if case in votes else case.direct
+        if len(case.views) > 1 and so_far.confidence < settings.sure_at:
+            answers = list(rebuilder.passes(case, Budget(settings.multiframe_ms)))
+            rebuilt += [(text, answer.votes, answer.plate_grounds) for answer in answers[-1:]]
+    return {
+        "nbp": nbp,
+        "multiframe": _weighing("multiframe", [(text, b) for text, b, _ in rebuilt if text]),
+        "rebuilt_plate": fit_logistic("rebuilt plate", [(g, bool(text)) for text, _, g in rebuilt]),
+    }
 
 
 def main() -> None:
     args = data_parser(__doc__).parse_args()
     cv2.setNumThreads(1)
     rng, settings = np.random.default_rng(args.seed), Settings(models=args.models)
-    scenes = dataset.load(args.data / "scenes")
+    scenes, stock = dataset.load(args.data / "scenes"), Stock(args.fonts)
     crops = dataset.relabelled(dataset.load(args.data / "crops"))
     models = publish(args.models, UNCALIBRATED)
 
-    def adopt(**weights: Sequence[float]) -> Models:
+    def adopt(**weights: object) -> Models:
         return publish(args.models, models.calibration.model_copy(update=weights))
 
     held_out = [scene for scene in scenes if scene.held_out]
-    models = adopt(
-        plate=fit_logistic("plate", [*_plate_cases(models, held_out, Stock(args.fonts), rng)])
-    )
-    subjects = passages.held_out_subjects(scenes, crops)
-    plates = [*_stills(models, crops, rng), *_tracks(settings, subjects, rng)]
+    models = adopt(plate=fit_logistic("plate", [*_plate_cases(models, held_out, stock, rng)]))
+    subjects = [*passages.held_out_subjects(scenes, crops), *passages.decoys(held_out, stock, rng)]
+    known = [*_stills(models, crops, rng), *_tracks(settings, subjects, rng)]
+    plates = [(text, views) for text, views in known if text]
+    models = adopt(familiar=_familiarity(models, plates))
     models = adopt(text=fit_logistic("text", [*_text_cases(models, plates)]))
-    ballots = [*_ballots(models, settings, plates)]
-    mixing = fit_choice([(b.terms, b.texts.index(text)) for text, b in ballots if text in b.texts])
-    print(f"mixing: weights {mixing}")
-    adopt(mixing=mixing, restored=fit_logistic("restored", [*_restored_cases(ballots, mixing)]))
+    adopt(**_restore(models, settings, known))
 
 
 if __name__ == "__main__":

@@ -3,20 +3,32 @@
 import hashlib
 from pathlib import Path
 
-from edge.vision.models import NETWORKS, POTENTIALS, Calibration, Manifest, Models, load_models
+from edge.vision.models import (
+    NETWORKS,
+    PATCHES,
+    POTENTIALS,
+    Calibration,
+    Manifest,
+    Models,
+    Weighing,
+    load_models,
+)
 
+_EVEN = Weighing(mixing=(0.3, 0, 0, 0.1, 0.3, 0.3, 0, 0), right=(0, 1, *[0] * 8))
 UNCALIBRATED = Calibration(
     plate=(0, 0, 1),
-    text=(0, 1, 0),
-    mixing=(0.4, 0, 0.15, 0.35, 0.15, 0, 0, 0, 0, 0),
-    restored=(0, 1, 0, 0, 0, 0, 0),
+    familiar=0,
+    text=(0, 1, 0, 0),
+    nbp=_EVEN,
+    multiframe=_EVEN,
+    rebuilt_plate=(3, 0, 0, 0, 0),
 )
 """A starting point for the fits."""
 
 
 def publish(folder: Path, calibration: Calibration) -> Models:
     """Lists the files that are there now, and loads them afresh."""
-    paths = [path for name in (*NETWORKS, POTENTIALS) if (path := folder / name).exists()]
+    paths = [path for name in (*NETWORKS, POTENTIALS, PATCHES) if (path := folder / name).exists()]
     sums = {path.name: hashlib.sha256(path.read_bytes()).hexdigest() for path in paths}
     version = hashlib.sha256(f"{sums}{calibration}".encode()).hexdigest()[:12]
     manifest = Manifest(version=version, sha256=sums, calibration=calibration)

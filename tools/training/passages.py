@@ -1,9 +1,10 @@
 """Turns photographs of real plates into short passages, most of them hard."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+import cv2
 import numpy as np
 from numpy.random import Generator
 
@@ -12,6 +13,8 @@ from edge.sim.camera import Camera
 from edge.sim.paint import pick
 from edge.vision.geometry import Box, shrink, unwarp
 from tools.training.dataset import Picture
+from tools.training.degrade import log_uniform
+from tools.training.stock import Stock
 
 FPS = 25
 KINDS = ("clear", "distance", "defocus", "smear", "both", "dark")
@@ -39,6 +42,31 @@ def held_out_subjects(scenes: Sequence[Picture], crops: Sequence[Picture]) -> li
     return list(subjects.values())
 
 
+def decoys(scenes: Sequence[Picture], stock: Stock, rng: Generator) -> Iterator[Subject]:
+    """With no text: vehicles whose plates are wiped out, and captions, signs and lettering."""
+    for scene in scenes:
+        image, clutter = cluttered(scene, 1, stock, rng)
+        wiped = np.zeros_like(image)
+        for mark in scene.marks:
+            cv2.rectangle(wiped, mark.box.grown(0.1, 0.25).rounded(), 255, cv2.FILLED)
+        image = cv2.inpaint(image, wiped, 2, cv2.INPAINT_NS)
+        boxes = [*clutter, *(mark.box for mark in scene.marks[:1])]
+        yield from (Subject(image, box, "") for box in boxes if box.w >= 30)
+
+
+def cluttered(scene: Picture, tries: int, stock: Stock, rng: Generator) -> tuple[Image, list[Box]]:
+    """A copy with things that are not plates, clear of those that are, and where they are."""
+    image, clutter = scene.image.copy(), []
+    for _ in range(tries):
+        before, (x, y) = image.copy(), rng.random(2) * image.shape[::-1]
+        box = stock.add_clutter(image, (x, y), log_uniform(rng, 8, 32), rng)
+        if any(box.overlap(mark.box) for mark in scene.marks):
+            image = before
+        else:
+            clutter.append(box)
+    return image, clutter
+
+
 def film(subject: Subject, kind: str, rng: Generator) -> list[Image]:
     width = rng.uniform(*{"distance": (28, 50), "clear": (50, 105)}.get(kind, (46, 90)))
     heading = rng.uniform(0, 2 * np.pi)
@@ -56,8 +84,8 @@ def film(subject: Subject, kind: str, rng: Generator) -> list[Image]:
         noise=rng.uniform(4, 9) if kind == "dark" else rng.uniform(1, 5),
         jpeg_quality=int(rng.integers(60, 96)),
     )
-    count, growth = pick(rng, (1, 3, 6, 10, 14, 16)), rng.normal(0, 0.008)
-    speed = rng.uniform(1.5, 5)
+    count, growth = pick(rng, (1, 3, 6, 10, 12, 14, 16)), rng.normal(0, 0.008)
+    speed = max(smear, rng.uniform(1.5, 5))
     frames = []
     for time in np.arange(count) - (count - 1) / 2:
         zoom = width * (1 + growth * time) / subject.box.w

@@ -1,7 +1,5 @@
 """Builds potentials.npy from real and rendered characters. Calibrate again afterwards."""
 
-from dataclasses import replace
-
 import cv2
 import numpy as np
 from numpy.random import Generator
@@ -33,10 +31,7 @@ _BLURS = (
 def _observed_cells(row: KnownRow, psf: Psf, rng: Generator) -> Floats:
     """The row's characters as the loop will meet them: blurred, noisy, and not cut quite right."""
     pitch, size = row.dissection.pitch, rng.uniform(0.83, 1.17)
-    turned = replace(psf, degrees=psf.degrees + rng.uniform(-10, 10))
-    near = replace(
-        turned, gaussian=psf.gaussian * size, disc=psf.disc * size, smear=psf.smear * size
-    )
+    near = Psf(*(size * length for length in psf[:3]), psf.degrees + rng.uniform(-10, 10))
     ink = ink_of(blurred(row.ink, near, pitch), light_on_dark=True)
     grain = rng.standard_normal(ink.shape, np.float32) * rng.uniform(0.03, 0.35)
     ink += cv2.GaussianBlur(grain, (0, 0), rng.uniform(1, 2))

@@ -6,11 +6,11 @@ import numpy as np
 
 from edge.arrays import Floats
 
-Case = tuple[Sequence[float], bool]
+Sample = tuple[Sequence[float], bool]
 """Features, and the truth."""
 
 
-def fit_logistic(name: str, cases: Sequence[Case]) -> tuple[float, ...]:
+def fit_logistic(name: str, cases: Sequence[Sample]) -> tuple[float, ...]:
     """Returns the intercept and the weights, and prints how well they agree with the cases."""
     features = np.array([(1, *row) for row, _ in cases])
     truth = np.array([right for _, right in cases], float)

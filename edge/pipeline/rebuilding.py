@@ -1,0 +1,126 @@
+"""Gives a doubtful passage to blind super-resolution, and the result back to the reader."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from edge.arrays import Floats
+from edge.pipeline.budget import Budget
+from edge.pipeline.case import Answer, Case, in_pixels, shown
+from edge.pipeline.stack import Stack
+from edge.restore.blind import SWEEPS, Sampler
+from edge.restore.deblur import legible
+from edge.restore.patches import PatchModel
+from edge.restore.register import SMOOTHINGS
+from edge.vision.formats import Format
+from edge.vision.geometry import Box
+from edge.vision.locate import strongest
+from edge.vision.models import Models
+from edge.vision.odds import logistic, logit
+from edge.vision.read import read_columns
+from edge.vision.reconsider import Witness, ballot, reconsider
+from edge.vision.rectify import TextBlock, align
+from edge.vision.shapes import WINDOW_MARGIN
+
+# Nominal costs, a little above those on the core that docs/benchmarks.md names.
+_PSF_MS, _READ_MS, _MATCH_MS, _SWEEP_MS, _JUDGE_MS = 16.0, 8.0, 9.0, 4.0, 4.0
+_WORTH_PATCHES = 0.2
+"""The least belief that it is a plate."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Rebuilt(Answer):
+    stack: Stack
+    mean: Floats
+    linear: Floats
+    plate_grounds: tuple[float, ...]
+    """What the belief that this is a plate rests on."""
+
+
+@dataclass(frozen=True)
+class Rebuilder:
+    """With no `patches`, it stops at the linear estimate."""
+
+    models: Models
+    favoured: Sequence[Format]
+    patches: PatchModel | None
+
+    def passes(self, case: Case, budget: Budget) -> Iterator[Rebuilt]:
+        """An answer from the frames and their PSF alone, then one with the patch prior."""
+        stack = case.stacked(len(SMOOTHINGS), budget, _PSF_MS + _READ_MS + _JUDGE_MS)
+        if not stack or (len(stack.views) < 2 and not case.marked):
+            return
+        if not budget.spend(_PSF_MS, _READ_MS + _JUDGE_MS):
+            return
+        sampler = Sampler(stack.problem(), stack.motion(), case.random())
+        if not budget.spend(_READ_MS + _JUDGE_MS):
+            return
+        hearing = _Hearing(self, case, stack, sampler)
+        if not (first := hearing.answer(sampler.linear)):
+            return
+        yield first
+        if not self.patches or first.verdict.plate_belief < _WORTH_PATCHES:
+            return
+        if not budget.spend(_MATCH_MS, _SWEEP_MS + _JUDGE_MS):
+            return
+        sampler.match(self.patches)
+        while sampler.sweeps < SWEEPS and budget.spend(_SWEEP_MS, _JUDGE_MS):
+            sampler.sweep()
+        if sampler.sweeps and budget.spend(_JUDGE_MS):
+            yield hearing.answer(sampler.restored()) or first
+
+
+class _Hearing:
+    """Holds the witnesses that do not change while the patches are sampled."""
+
+    def __init__(self, rebuilder: Rebuilder, case: Case, stack: Stack, sampler: Sampler) -> None:
+        self._models, self._favoured = rebuilder.models, rebuilder.favoured
+        self._case, self._stack, self._sampler = case, stack, sampler
+        self._window = stack.plate.grown(*WINDOW_MARGIN)
+        milder = legible(sampler.problem, sampler.psf)
+        linear = exposed(milder, stack.plate)
+        block = align(self._models.aligner, linear, self._window)
+        # A second look, at other margins, has errors of its own.
+        self._blocks = block, align(self._models.aligner, linear, self._window.grown(-0.05, -0.07))
+        plain = self._reads(sampler.linear, self._blocks[1:])
+        self._witnesses = [
+            case.nbp_reads or plain,
+            self._reads(sampler.problem.mean, [block]),
+            plain,
+            self._reads(milder, self._blocks),
+        ]
+        detected = strongest(self._models.detector, linear, stack.plate)
+        self._plate_grounds = logit(case.direct.plate_belief), detected, block.plate_logit
+
+    def answer(self, picture: Floats) -> Rebuilt | None:
+        case, stack, calibration = self._case, self._stack, self._models.calibration
+        witnesses = [*self._witnesses, self._reads(picture, self._blocks[:1])]
+        if not (votes := ballot(case.direct, case.glimpses, witnesses)):
+            return None
+        verdict = reconsider(case.direct, votes, calibration.multiframe, self._favoured)
+        grounds = *self._plate_grounds, max(float(votes.scores[:, -2].max()), -6)
+        belief = 1.0 if case.marked else logistic(calibration.rebuilt_plate, *grounds)
+        return Rebuilt(
+            method="multiframe",
+            verdict=replace(verdict, plate_belief=belief),
+            votes=votes,
+            estimate=shown(picture, self._window),
+            frames_used=len(stack.views),
+            blur=in_pixels(self._sampler.psf, stack.pitch_px),
+            stack=stack,
+            mean=self._sampler.problem.mean,
+            linear=self._sampler.linear,
+            plate_grounds=grounds,
+        )
+
+    def _reads(self, picture: Floats, blocks: Sequence[TextBlock]) -> Witness:
+        picture = exposed(picture, self._stack.plate)
+        return [read_columns(self._models.reader, picture, block) for block in blocks]
+
+
+def exposed(picture: Floats, plate: Box) -> Floats:
+    """With the plate as bright, and of as much contrast, as the networks are used to."""
+    x, y, w, h = plate.rounded()
+    part = picture[y : y + h, x : x + w]
+    return np.asarray(np.clip((picture - part.mean()) * 50 / (part.std() + 1) + 128, 0, 255))

@@ -1,0 +1,91 @@
+"""Lays a passage's views over each other, on a canvas that gives every plate the same size."""
+
+import math
+from collections.abc import Sequence
+
+import numpy as np
+
+from edge.arrays import Floats
+from edge.pipeline.evidence import View
+from edge.restore.deblur import MEAN_SMOOTHING, PITCH_PX, Problem
+from edge.restore.frames import enlarged, observe
+from edge.restore.register import SMOOTHINGS, Registration, Shot
+from edge.restore.spectrum import Motion
+from edge.vision.geometry import Box, shrink
+
+_PLATE_PX = 104, 64
+"""The most that a plate measures on the canvas, across and down."""
+_LEAST_ZOOM = 1.2
+_LEAST_SIZE = 0.6
+"""A view from much farther away than the best would only blur the others."""
+
+
+class Stack:
+    """The first view is the reference."""
+
+    def __init__(self, views: Sequence[View]) -> None:
+        times = np.array([view.time_s for view in views])
+        boxes = np.maximum([view.glimpse.box for view in views], (-np.inf, -np.inf, 1, 1))
+        beliefs = np.array([view.glimpse.plate_belief for view in views]) + 0.02
+        widths = np.exp(_trend(times, np.log(boxes[:, 2]), beliefs))
+        aspect = np.clip(np.average(boxes[:, 3] / boxes[:, 2], weights=beliefs), 0.12, 1.5)
+        width = min(_PLATE_PX[0], _PLATE_PX[1] / aspect)
+        height = aspect * width
+        shape = 16 * math.ceil((1.44 * height + 0.42 * width) / 16), 16 * math.ceil(width / 9.6)
+        self.plate = Box.at(np.array(shape[::-1]) / 2, width, height)
+        self.steps = 0
+        near = np.flatnonzero(widths >= _LEAST_SIZE * widths[0]).tolist()
+        self._views = [views[index] for index in near]
+        self.pitch_px = float(PITCH_PX * widths[0] / width)
+        """The unit of a PSF, in the first view's pixels."""
+        scale = min(1, width / _LEAST_ZOOM / widths[0])
+        shots = [_shot(views[index], widths[index], scale) for index in near]
+        self._registration = Registration(shots, shape, (width, height))
+
+    @property
+    def views(self) -> list[View]:
+        """Those that fit the others."""
+        return [self._views[index] for index in self._registration.kept]
+
+    def refine(self) -> None:
+        self._registration.refine(SMOOTHINGS[self.steps])
+        self.steps += 1
+
+    @property
+    def layers(self) -> list[Floats]:
+        """Each view that fits, on the canvas."""
+        return [enlarged(frame, self._registration.shape) for frame in self._registration.frames]
+
+    def mean(self) -> Floats:
+        return observe(self._registration.frames, self._registration.shape).mean(MEAN_SMOOTHING)
+
+    def problem(self) -> Problem:
+        found = self._registration
+        x, y, w, h = self.plate.grown(0.04, 0.08).rounded()
+        return Problem.of(found.frames, found.shape, found.noise, (y, x, h, w))
+
+    def motion(self) -> Motion | None:
+        """None if the views have no times."""
+        times = np.array([view.time_s for view in self.views])
+        if len(np.unique(times)) < 2:
+            return None
+        across, down = np.polyfit(times, [view.glimpse.box.centre for view in self.views], 1)[0]
+        pitches = math.hypot(across, down) * np.diff(np.unique(times)).min() / self.pitch_px
+        return Motion(math.degrees(math.atan2(down, across)) % 180, pitches)
+
+
+def _trend(times: Floats, values: Floats, weights: Floats) -> Floats:
+    """The values as a straight line has them. One detection's size is too rough to go by."""
+    if not np.ptp(times):
+        return values
+    basis = np.vander(times - times.mean(), 2 if len(times) > 3 else 1)
+    root = np.sqrt(weights)
+    return np.asarray(basis @ np.linalg.lstsq(basis * root[:, None], values * root)[0])
+
+
+def _shot(view: View, width_px: float, scale: float) -> Shot:
+    glimpse = view.glimpse
+    pixels = shrink(glimpse.surround.astype(np.float32), scale, scale)
+    scales = np.divide(pixels.shape, glimpse.surround.shape)[::-1]
+    centre = (glimpse.box.centre - glimpse.surround_box[:2]) * scales
+    return Shot(pixels, centre, width_px * scale, view.time_s)
