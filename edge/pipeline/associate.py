@@ -12,6 +12,7 @@ from edge.vision.read import Glimpse
 T = TypeVar("T")
 
 _CLOSE_WIDTHS = 0.35
+_STRONG_LOGIT = -0.5
 _LEGIBLE = 0.4
 _CERTAIN = 0.9
 _FAINT = 0.05
@@ -27,6 +28,8 @@ def follow_unread(
     """The detections, by index, that are so plainly a settled passage as to need no reading."""
 
     def cost(passage: Passage, detection: Detection) -> float | None:
+        if passage.dismissed and detection.logit > _STRONG_LOGIT:
+            return None
         distance = passage.track.distance(detection.box, time_s)
         return distance if distance < _CLOSE_WIDTHS else None
 

@@ -28,6 +28,7 @@ _MAX_PASSAGES = 2 * MAX_PLATES
 _MOST_SOUGHT = 4
 _WORTH_FOLLOWING = 0.002
 """The least belief that something is a plate with which it starts a passage."""
+_IN_A_STILL = 0.05
 _OUT_OF_SIGHT_S = 0.3
 
 
@@ -115,7 +116,9 @@ class Pipeline:
             glimpses = [read_crop(models, grey)]
         else:
             found = locate(models.detector, grey, self._settings.search_px)
-            glimpses = [read_detection(models, grey, detection) for detection in found]
+            glimpses = [
+                g for each in found if (g := read_detection(models, grey, each, _IN_A_STILL))
+            ]
         return [self._open(glimpse, Moment(0.0, 0)) for glimpse in glimpses]
 
     def read_views(self, views: Iterable[View]) -> Reading | Unread:
@@ -129,16 +132,16 @@ class Pipeline:
 
     def _search(self, grey: Image, now: Moment) -> None:
         detections = locate(self.models.detector, grey, self._settings.search_px, FAINT_LOGIT)
-        in_view = [passage for passage in self._passages if passage.track.last_s == self._time_s]
+        in_view = [p for p in self._passages if p.track.last_s == self._time_s or p.dismissed]
         followed = associate.follow_unread(in_view, detections, now.time_s)
         glimpses = []
         for index, detection in enumerate(detections):
             if index in followed:
                 followed[index].follow(detection.box.clipped(Box.of_image(grey)), now)
-            else:
-                glimpses.append(read_detection(self.models, grey, detection))
+            elif glimpse := read_detection(self.models, grey, detection, _WORTH_FOLLOWING):
+                glimpses.append(glimpse)
         waiting = [passage for passage in self._passages if passage not in followed.values()]
-        self._assign([g for g in glimpses if g.plate_belief >= _WORTH_FOLLOWING], waiting, now)
+        self._assign(glimpses, waiting, now)
         self._seek(grey, now)
 
     def _seek(self, grey: Image, now: Moment) -> None:
@@ -149,8 +152,8 @@ class Pipeline:
             reach = 0.5 if passage.track.frames == 1 else 0.25
             box = refind(grey, passage.latest, passage.track.expected(now.time_s), reach)
             if box and not any(box.overlap(other) > 0.3 for other in taken):
-                glimpse = read_detection(self.models, grey, Detection(box, FAINT_LOGIT))
-                if associate.match([passage], [glimpse], now.time_s):
+                glimpse = read_detection(self.models, grey, Detection(box, FAINT_LOGIT), 0)
+                if glimpse and associate.match([passage], [glimpse], now.time_s):
                     passage.add(glimpse, now, detected=False)
                     taken.append(box)
 

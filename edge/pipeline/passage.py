@@ -15,11 +15,11 @@ _GONE_S = 1.5
 """A moving plate that is unseen for this long has left."""
 _PARKED_S = 1.0
 _SOUGHT_S = 0.3
-PROBABLY, _POSSIBLY = 0.5, 0.03
+PROBABLY, _POSSIBLY, _HOPELESS = 0.5, 0.03, 0.02
 _FAINT_FRAMES = 4
 _SETTLED_FRAMES = 4
 _RECHECK_S = 0.25
-"""A plate that is sure is read only this often, to notice a closer view or a different plate."""
+"""What is sure, or dismissed, is read only this often, to notice a closer view or a change."""
 
 
 @dataclass(frozen=True)
@@ -67,10 +67,11 @@ class Passage:
     def wants_multiframe(self) -> bool:
         """Also for what was faint in every frame: their sum may show it to be a plate."""
         verdict = self.verdict
-        if self._settings.restore not in ("multiframe", "all") or self.sure or verdict.cut:
+        if self._settings.restore not in ("multiframe", "all"):
             return False
         faint = verdict.frames >= _FAINT_FRAMES and verdict.plate_belief >= _POSSIBLY
-        return self.marked or faint or (self.doubtful and verdict.frames > 1)
+        worth_it = faint or (self.doubtful and verdict.frames > 1)
+        return self.marked or (worth_it and not (self.sure or verdict.cut))
 
     @property
     def views(self) -> list[View]:
@@ -82,8 +83,13 @@ class Passage:
         """Those that count, the best first."""
         return fullest([view.glimpse for view in self.evidence.views])
 
+    @property
+    def dismissed(self) -> bool:
+        """It has had its frames, and is still no plate: a grille, a sign, a window."""
+        return self.track.frames >= _FAINT_FRAMES and self.verdict.plate_belief < _HOPELESS
+
     def needs_reading(self, time_s: float) -> bool:
-        settled = self.sure and self.verdict.frames >= _SETTLED_FRAMES
+        settled = self.dismissed or (self.sure and self.verdict.frames >= _SETTLED_FRAMES)
         return not settled or time_s - self._read_s >= _RECHECK_S
 
     def has_left(self, time_s: float) -> bool:
@@ -94,7 +100,7 @@ class Passage:
     def worth_seeking(self, time_s: float) -> bool:
         """Whether to look for it by its looks in a frame where it was not detected."""
         lately = self.track.last_s < time_s <= self.detected_s + _SOUGHT_S
-        return lately and not (self.sure or self.reported or self.latest.cut)
+        return lately and not (self.sure or self.dismissed or self.reported or self.latest.cut)
 
     def follow(self, box: Box, now: Moment, *, detected: bool = True) -> None:
         self.track.move(box, now.time_s)

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 
@@ -10,21 +11,21 @@ from edge.pipeline.budget import Budget
 from edge.pipeline.case import Answer, Case, in_pixels, shown
 from edge.pipeline.stack import Stack
 from edge.restore.blind import SWEEPS, Sampler
-from edge.restore.deblur import legible
 from edge.restore.patches import PatchModel
 from edge.restore.register import SMOOTHINGS
-from edge.vision.formats import Format
+from edge.vision import ctc
+from edge.vision.formats import Format, is_familiar
 from edge.vision.geometry import Box
 from edge.vision.locate import strongest
 from edge.vision.models import Models
 from edge.vision.odds import logistic, logit
-from edge.vision.read import read_columns
+from edge.vision.read import other_looks, read_columns
 from edge.vision.reconsider import Witness, ballot, reconsider
-from edge.vision.rectify import TextBlock, align
+from edge.vision.rectify import align
 from edge.vision.shapes import WINDOW_MARGIN
 
 # Nominal costs, a little above those on the core that docs/benchmarks.md names.
-_PSF_MS, _READ_MS, _MATCH_MS, _SWEEP_MS, _JUDGE_MS = 16.0, 8.0, 9.0, 4.0, 4.0
+_PSF_MS, _READ_MS, _MATCH_MS, _SWEEP_MS, _JUDGE_MS = 22.0, 8.0, 9.0, 4.0, 4.0
 _WORTH_PATCHES = 0.2
 """The least belief that it is a plate."""
 
@@ -53,7 +54,9 @@ class Rebuilder:
             return
         if not budget.spend(_PSF_MS, _READ_MS + _JUDGE_MS):
             return
-        sampler = Sampler(stack.problem(), stack.motion(), case.random())
+        sampler = Sampler(
+            stack.problem(), stack.motion(), case.random(), partial(self._legibility, stack.plate)
+        )
         if not budget.spend(_READ_MS + _JUDGE_MS):
             return
         hearing = _Hearing(self, case, stack, sampler)
@@ -70,6 +73,13 @@ class Rebuilder:
         if sampler.sweeps and budget.spend(_JUDGE_MS):
             yield hearing.answer(sampler.restored()) or first
 
+    def _legibility(self, plate: Box, picture: Floats) -> float:
+        """The probability of its likeliest text of some length."""
+        picture = exposed(picture, plate)
+        block = align(self.models.aligner, picture, plate.grown(*WINDOW_MARGIN))
+        texts = ctc.likeliest(read_columns(self.models.reader, picture, block))
+        return max(p * (len(text) >= 4) for text, p in texts.items())
+
 
 class _Hearing:
     """Holds the witnesses that do not change while the patches are sampled."""
@@ -78,28 +88,27 @@ class _Hearing:
         self._models, self._favoured = rebuilder.models, rebuilder.favoured
         self._case, self._stack, self._sampler = case, stack, sampler
         self._window = stack.plate.grown(*WINDOW_MARGIN)
-        milder = legible(sampler.problem, sampler.psf)
-        linear = exposed(milder, stack.plate)
-        block = align(self._models.aligner, linear, self._window)
-        # A second look, at other margins, has errors of its own.
-        self._blocks = block, align(self._models.aligner, linear, self._window.grown(-0.05, -0.07))
-        plain = self._reads(sampler.linear, self._blocks[1:])
+        cautious = exposed(sampler.cautious, stack.plate)
+        self._block = block = align(self._models.aligner, cautious, self._window)
+        linear = self._read(sampler.linear)
+        looks = [*other_looks(self._models, cautious, self._window), *self._read(cautious)]
         self._witnesses = [
-            case.nbp_reads or plain,
-            self._reads(sampler.problem.mean, [block]),
-            plain,
-            self._reads(milder, self._blocks),
+            case.nbp_reads or linear,
+            self._read(sampler.problem.mean),
+            linear,
+            looks,
         ]
-        detected = strongest(self._models.detector, linear, stack.plate)
+        detected = strongest(self._models.detector, cautious, stack.plate)
         self._plate_grounds = logit(case.direct.plate_belief), detected, block.plate_logit
 
     def answer(self, picture: Floats) -> Rebuilt | None:
         case, stack, calibration = self._case, self._stack, self._models.calibration
-        witnesses = [*self._witnesses, self._reads(picture, self._blocks[:1])]
+        witnesses = [*self._witnesses, self._read(picture)]
         if not (votes := ballot(case.direct, case.glimpses, witnesses)):
             return None
         verdict = reconsider(case.direct, votes, calibration.multiframe, self._favoured)
-        grounds = *self._plate_grounds, max(float(votes.scores[:, -2].max()), -6)
+        legibility = max(float(votes.scores[:, -2].max()), -6)
+        grounds = *self._plate_grounds, legibility, is_familiar(verdict.text)
         belief = 1.0 if case.marked else logistic(calibration.rebuilt_plate, *grounds)
         return Rebuilt(
             method="multiframe",
@@ -114,9 +123,8 @@ class _Hearing:
             plate_grounds=grounds,
         )
 
-    def _reads(self, picture: Floats, blocks: Sequence[TextBlock]) -> Witness:
-        picture = exposed(picture, self._stack.plate)
-        return [read_columns(self._models.reader, picture, block) for block in blocks]
+    def _read(self, picture: Floats) -> Witness:
+        return [read_columns(self._models.reader, exposed(picture, self._stack.plate), self._block)]
 
 
 def exposed(picture: Floats, plate: Box) -> Floats:

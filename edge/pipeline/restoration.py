@@ -20,13 +20,13 @@ from edge.restore.psf import PITCH_PX, back_project, fit_psf
 from edge.vision.formats import ALPHABET, Format
 from edge.vision.geometry import Box, shrink
 from edge.vision.models import Models
-from edge.vision.read import read_columns
+from edge.vision.read import other_looks, read_columns
 from edge.vision.reconsider import Witness, as_columns, ballot, reconsider
 from edge.vision.rectify import TextBlock, align
 from edge.vision.shapes import WINDOW_MARGIN
 
 # Nominal costs, a little above those on the core that docs/benchmarks.md names.
-_DISSECT_MS, _ROUND_MS, _JUDGE_MS = 3.4, 0.7, 5.5
+_LOOKS_MS, _DISSECT_MS, _ROUND_MS, _JUDGE_MS = 1.5, 3.2, 0.65, 5.0
 _STEPS = 1
 """Of registration. The rest are left to the next stage, for the sake of a second pass."""
 _STILL_PX = 192
@@ -56,6 +56,9 @@ class Restorer:
         rng, text, polarities = case.random(), case.direct.text, [False, True]
         stage, frames = _staged(case, budget)
         clearest, reads = stage.observed, list[tuple[Floats, Floats]]()
+        if not budget.spend(_LOOKS_MS, _pass_ms(text)):
+            return
+        plain = other_looks(self._models, stage.observed, stage.plate)
         for number in range(_MOST_PASSES):
             if not budget.spend(_DISSECT_MS, _rest_ms(text)):
                 return
@@ -72,13 +75,11 @@ class Restorer:
             psf, contrast = fit_psf(stage.observed, ink, mask)
             clearest, picture = back_project(stage.observed, contrast * ink, psf, frames)
             block, reader = replace(block, quad=move(block.quad)), self._models.reader
-            if not reads:
-                plain = read_columns(reader, stage.observed, block)
             # Each pass finds the blur a little differently, so the reads of all are heard.
             reads.append(
                 (read_columns(reader, clearest, block), read_columns(reader, picture, block))
             )
-            witnesses = [*_loop_witnesses(loop.characters), [plain], *zip(*reads, strict=True)]
+            witnesses = [*_loop_witnesses(loop.characters), plain, *zip(*reads, strict=True)]
             if not (votes := ballot(case.direct, case.glimpses, witnesses)):
                 return
             verdict = reconsider(case.direct, votes, self._models.calibration.nbp, self._favoured)
@@ -122,7 +123,8 @@ class Restorer:
 
 def _staged(case: Case, budget: Budget) -> tuple[Stage, int]:
     """The mean of the views, and their number."""
-    if len(case.views) > 1 and (stack := case.stacked(_STEPS, budget, _pass_ms(case.direct.text))):
+    keeping_ms = _LOOKS_MS + _pass_ms(case.direct.text)
+    if len(case.views) > 1 and (stack := case.stacked(_STEPS, budget, keeping_ms)):
         return Stage(stack.mean(), stack.plate.grown(*WINDOW_MARGIN)), len(stack.views)
     crop = case.glimpses[0].crop.astype(np.float32)
     zoom = min(2, _STILL_PX / crop.shape[1])

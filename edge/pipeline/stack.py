@@ -12,9 +12,13 @@ from edge.restore.frames import enlarged, observe
 from edge.restore.register import SMOOTHINGS, Registration, Shot
 from edge.restore.spectrum import Motion
 from edge.vision.geometry import Box, shrink
+from edge.vision.read import Glimpse
 
 _PLATE_PX = 104, 64
 """The most that a plate measures on the canvas, across and down."""
+_LEGIBLE = 0.25
+_TURNED = 0.035
+"""A corner this share of the width from its place shows a turn, not the aligner's error."""
 _LEAST_ZOOM = 1.2
 _LEAST_SIZE = 0.6
 """A view from much farther away than the best would only blur the others."""
@@ -39,7 +43,8 @@ class Stack:
         self.pitch_px = float(PITCH_PX * widths[0] / width)
         """The unit of a PSF, in the first view's pixels."""
         scale = min(1, width / _LEAST_ZOOM / widths[0])
-        shots = [_shot(views[index], widths[index], scale) for index in near]
+        best = views[0].glimpse
+        shots = [_shot(views[at], best, widths[at], widths[at] / widths[0], scale) for at in near]
         self._registration = Registration(shots, shape, (width, height))
 
     @property
@@ -83,9 +88,23 @@ def _trend(times: Floats, values: Floats, weights: Floats) -> Floats:
     return np.asarray(basis @ np.linalg.lstsq(basis * root[:, None], values * root)[0])
 
 
-def _shot(view: View, width_px: float, scale: float) -> Shot:
-    glimpse = view.glimpse
+def _shot(view: View, reference: Glimpse, width_px: float, growth: float, scale: float) -> Shot:
+    glimpse, centre = view.glimpse, view.glimpse.box.centre
+    if (turn := _turn(glimpse, reference, growth)) is not None:
+        aside = reference.box.centre - reference.block.quad.mean(axis=0)
+        centre = glimpse.block.quad.mean(axis=0) + np.linalg.solve(turn, aside)
     pixels = shrink(glimpse.surround.astype(np.float32), scale, scale)
     scales = np.divide(pixels.shape, glimpse.surround.shape)[::-1]
-    centre = (glimpse.box.centre - glimpse.surround_box[:2]) * scales
-    return Shot(pixels, centre, width_px * scale, view.time_s)
+    centre = (centre - glimpse.surround_box[:2]) * scales
+    return Shot(pixels, centre, width_px * scale, view.time_s, turn)
+
+
+def _turn(glimpse: Glimpse, reference: Glimpse, growth: float) -> Floats | None:
+    """The map from one text to the other, if both are legible and it is no mere change of size."""
+    if min(glimpse.probability, reference.probability) < _LEGIBLE:
+        return None
+    own, target = (g.block.quad - g.block.quad.mean(axis=0) for g in (glimpse, reference))
+    moved = np.abs(own / growth - target).max() / reference.box.w
+    turn = np.linalg.lstsq(own, target)[0].T
+    alike = len(glimpse.text) == len(reference.text) > 0 and np.linalg.det(turn) > 0.1
+    return np.asarray(turn) if alike and moved > _TURNED else None

@@ -1,13 +1,13 @@
 """Annealed Gibbs sampling over patches and the unknown PSF (Wang et al., Figure 3)."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 import numpy as np
 from numpy.random import Generator
 
 from edge.arrays import Floats
-from edge.restore.deblur import Problem, deblur
+from edge.restore.deblur import Problem, deblur, legible
 from edge.restore.gibbs import REACH, Mosaic
 from edge.restore.patches import SIDE, PatchModel
 from edge.restore.psf import Psf
@@ -24,12 +24,21 @@ _FIT_WEIGHT = 0.05
 class Sampler:
     """Holds a PSF and a linear estimate from the start. Patches come with `match`, then `sweep`."""
 
-    def __init__(self, problem: Problem, motion: Motion | None, rng: Generator) -> None:
-        self._rng = rng
-        self._spectrum = Spectrum(problem, motion)
-        self._particles, self._log_odds, noisier = self._spectrum.propose(rng)
-        self.problem = replace(problem, noise=noisier * problem.noise)
-        self.psf = self._particles[int(self._log_odds.argmax())]
+    def __init__(
+        self,
+        problem: Problem,
+        motion: Motion | None,
+        rng: Generator,
+        judge: Callable[[Floats], float] = lambda _: 0,
+    ) -> None:
+        """`judge` rates each proposal's picture: sharpening and codecs can fake a smear."""
+        self._rng, self._spectrum = rng, Spectrum(problem, motion)
+        options = []
+        for proposal in self._spectrum.propose(rng):
+            noisy = replace(problem, noise=proposal.noisier * problem.noise)
+            options.append((proposal, noisy, legible(noisy, proposal.best)))
+        self._proposal, self.problem, self.cautious = max(options, key=lambda each: judge(each[2]))
+        self.psf = self._proposal.best
         self.linear = deblur(self.problem, self.psf)
         self._expected: list[Floats] = []
 
@@ -47,9 +56,9 @@ class Sampler:
         pull = problem.picture(problem.unexplained(gain, self._mosaic.picture)) / variance
         coupling = _nearby(problem.picture(problem.stiffness(gain) / variance))
         self._expected.append(self._mosaic.sweep(pull, coupling, temperature, self._rng))
-        fits = self._spectrum.log_fits(self._particles, self._expected[-1])
-        log_weights = (self._log_odds + _FIT_WEIGHT * fits) / temperature
-        self.psf = resampled(self._particles, log_weights, self._rng)
+        fits = self._spectrum.log_fits(self._proposal.particles, self._expected[-1])
+        log_weights = (self._proposal.log_odds + _FIT_WEIGHT * fits) / temperature
+        self.psf = resampled(self._proposal.particles, log_weights, self._rng)
 
     def restored(self) -> Floats:
         """The mean over the sweeps, projected back onto the frames."""

@@ -37,6 +37,8 @@ class Shot:
     size_px: float
     """Roughly how wide it is."""
     time_s: float
+    to_reference: Floats | None = None
+    """Where it has turned: roughly the linear map to the reference's pixels, in place of size."""
 
 
 class Registration:
@@ -52,7 +54,9 @@ class Registration:
         """The variance of a pixel about the mean's prediction, once `refine` has run."""
         self._unit_px, self._aspect = plate[0] / 2, plate[1] / plate[0]
         self._poses = np.zeros((len(shots), 10))
-        self._poses[:, [2, 5]] = [[shots[0].size_px / shot.size_px] for shot in shots]
+        for pose, shot in zip(self._poses, shots, strict=True):
+            scaling = np.eye(2) * shots[0].size_px / shot.size_px
+            pose[2:6] = (scaling if shot.to_reference is None else shot.to_reference).ravel()
         self._poses[:, 8] = 1
         self._stray = _FIRST_STRAY
         self._search()

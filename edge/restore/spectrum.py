@@ -26,6 +26,7 @@ _PLAIN_ODDS = 8.0
 _ASTRAY_ODDS = -30.0
 """Against a smear that the plate's path does not explain, as when the camera shakes."""
 _SLACK = 1.2
+_GAUSSIANS = np.geomspace(0.03, 0.3, 13).tolist()
 _DISCS = np.arange(0.16, 0.63, 0.025)
 _SMEARS = np.arange(0.4, 1.62, 0.06)
 _HEADINGS = np.arange(0.0, 180, 12).tolist()
@@ -39,6 +40,15 @@ class Motion:
 
     degrees: float
     pitches: float
+
+
+@dataclass(frozen=True)
+class Proposal:
+    best: Psf
+    particles: list[Psf]
+    log_odds: Floats
+    noisier: float
+    """The noise that the spectrum shows, as a multiple of what the frames' differences show."""
 
 
 class Spectrum:
@@ -60,20 +70,24 @@ class Spectrum:
         self._first_floor = np.clip(3 * np.quantile(self._power, 0.1), 1, self._most_floor)
         self._pixel = PITCH_PX / seen.zoom
 
-    def propose(self, rng: Generator) -> tuple[list[Psf], Floats, float]:
-        """PSFs around the likeliest of a grid, with their log odds; and the noise's multiple."""
+    def propose(self, rng: Generator) -> list[Proposal]:
+        """Around the likeliest PSF of a grid; and around the likeliest lone Gaussian."""
         grid = self._grid()
-        best = grid[int(self._log_odds(grid)[0].argmax())]
+        scores, _ = self._log_odds(grid)
+        leaders = dict.fromkeys([scores.argmax(), scores[: len(_GAUSSIANS)].argmax()])
+        return [self._around(grid[index], rng) for index in leaders]
+
+    def _around(self, best: Psf, rng: Generator) -> Proposal:
         for reach in (1.0, 0.5):
             sizes = best[:3] * np.exp(rng.normal(0, reach * _JITTER, (_PARTICLES, 3)))
             turns = best.degrees + rng.normal(0, reach * 4, _PARTICLES) * (best.smear > 0)
             psfs = [best, *(Psf(*row) for row in np.c_[sizes, turns].tolist())]
             scores, floors = self._log_odds(psfs)
             best = psfs[int(scores.argmax())]
-        return psfs, scores, float(floors[scores.argmax()])
+        return Proposal(best, psfs, scores, float(floors[scores.argmax()]))
 
     def _log_odds(self, psfs: Sequence[Psf]) -> tuple[Floats, Floats]:
-        """Also the noise that each finds, as a multiple of what the frames' differences show."""
+        """Also how much noisier each finds the frames."""
         shapes = transfers(psfs, *self._frequencies) ** 2 * self._usual
         shapes += shapes.mean(axis=1, keepdims=True) * (_LEAK * self._usual / self._usual.mean())
         shapes *= self._power.mean() / shapes.mean(axis=1, keepdims=True) / 2
@@ -105,7 +119,7 @@ class Spectrum:
             along = _SMEARS[: np.searchsorted(_SMEARS, _SLACK * motion.pitches)]
             smears += [(size, smear, motion.degrees) for size in (0.8, 1.6) for smear in along]
         return [
-            *(Psf(gaussian) for gaussian in np.geomspace(0.03, 0.3, 13).tolist()),
+            *(Psf(gaussian) for gaussian in _GAUSSIANS),
             *(Psf(lens * size, disc) for size in (0.7, 1.4) for disc in _DISCS.tolist()),
             *(Psf(lens * size, 0, float(smear), degrees) for size, smear, degrees in smears),
         ]

@@ -10,7 +10,7 @@ from numpy.random import Generator
 from edge.arrays import Image, Quad
 from edge.sim import clutter
 from edge.sim.camera import Camera
-from edge.sim.faces import drawn_face
+from edge.sim.faces import FAMILIES, drawn_face
 from edge.sim.layouts import BLACK, WHITE
 from edge.sim.paint import any_colour, blend, clouds, fill, paste, pick, stamp
 from edge.sim.plates import Plate, registration, render_plate, weathered
@@ -19,6 +19,8 @@ from edge.vision.geometry import Box, within
 
 FAR_M, NEAR_M = 16.0, 3.2
 """Vehicles are drawn between these distances; at the nearer they have left the picture."""
+LETTERING_AT = (0.13, 0.39, 0.72)
+"""Where a van has its lines of text, as shares of its height."""
 _BODY_M = (1.8, 1.5)
 _BODY_PX_PER_M = 300
 _LANE_M = 2.6
@@ -64,8 +66,9 @@ def make_vehicle(
     fill(body, part(0, 0.9, 1, 0.1), BLACK)
 
     if plate is None:
-        for y in (0.13, 0.39, 0.72):
-            words, tall = clutter.lettering(drawn_face("din", 0), rng), rng.uniform(0.05, 0.1)
+        for y in LETTERING_AT:
+            face = drawn_face(pick(rng, list(FAMILIES)), int(rng.integers(8)))
+            words, tall = clutter.lettering(face, rng), rng.uniform(0.05, 0.1)
             wide = min(tall * words.shape[1] / len(words) * height / width, 0.85)
             stamp(body, words, part(0.5 - wide / 2, y, wide, tall), pick(rng, (BLACK, WHITE)))
         return Vehicle(None, body, Box(0, 0, 0, 0), lane, route)

@@ -12,15 +12,19 @@ import numpy as np
 from edge.arrays import Floats
 from edge.vision.formats import ALPHABET
 
-_FAINTEST = 0.004
+_FAINTEST, _WIDEST = 0.004, 5
+"""A column offers its likeliest symbols: none fainter, and no more."""
 _SYMBOLS = {char: index for index, char in enumerate(ALPHABET, 1)}
 
 
 def likeliest(columns: Floats, beam: int = 8) -> dict[str, float]:
     """The leading texts, best first, each with a lower bound on its probability."""
     options: list[list[tuple[str, float]]] = [[] for _ in columns]
-    at, symbols = np.nonzero(columns > _FAINTEST)
-    for column, symbol, p in zip(at, symbols, columns[at, symbols].tolist(), strict=True):
+    leading = np.partition(columns, -_WIDEST, axis=1)[:, -_WIDEST, None]
+    at, symbols = np.nonzero((columns > _FAINTEST) & (columns >= leading))
+    for column, symbol, p in zip(
+        *(a.tolist() for a in (at, symbols, columns[at, symbols])), strict=True
+    ):
         options[column].append((ALPHABET[symbol - 1] if symbol else "", p))
     # A path's state is its text so far, and its last character or "" after a blank.
     paths = [(("", ""), 1.0)]

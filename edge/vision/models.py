@@ -30,15 +30,15 @@ class Weighing(BaseModel, frozen=True):
 class Calibration(BaseModel, frozen=True):
     """The weights of the regressions that give confidences, fitted by tools.training.calibrate."""
 
-    plate: tuple[float, float, float]
-    """Whether it is a plate: on one, the detector's logit and the aligner's."""
+    plate: tuple[float, float, float, float]
+    """Whether it is a plate: on one and `plate_grounds`."""
     familiar: float
     """How much likelier a text is for fitting any known format, as log odds."""
     text: tuple[float, float, float, float]
     """Whether the text is right: on one and `text_grounds`."""
     nbp: Weighing
     multiframe: Weighing
-    rebuilt_plate: tuple[float, float, float, float, float]
+    rebuilt_plate: tuple[float, float, float, float, float, float]
     """Whether it is a plate, once rebuilt: on one and `Rebuilt.plate_grounds`."""
 
 

@@ -6,7 +6,8 @@ import numpy as np
 
 from edge.arrays import Floats, Image
 from edge.vision import ctc
-from edge.vision.geometry import Box, side_lengths
+from edge.vision.formats import is_familiar
+from edge.vision.geometry import Box, side_lengths, within
 from edge.vision.locate import Detection
 from edge.vision.models import Models, Network
 from edge.vision.odds import logistic
@@ -16,6 +17,8 @@ from edge.vision.shapes import WINDOW_MARGIN
 _CLEAR_CHAR_PX = 14
 """Characters wider than this read no better."""
 _WIDEST_MARGIN_PX = 24
+_FILLING = 0.8
+"""A plate that spans this much of a picture was framed on purpose, with little margin."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -67,24 +70,36 @@ class Glimpse:
         return 1e-6 + size * (0.15 + 0.85 * self.probability) * self.plate_belief
 
 
-def read_detection(models: Models, image: Image, detection: Detection) -> Glimpse:
-    window = detection.box.grown(*WINDOW_MARGIN)
+def read_detection(
+    models: Models, image: Image, detection: Detection, least_belief: float
+) -> Glimpse | None:
+    """None if it is less likely a plate than that. Most such are spared the reader."""
+    window, weights = detection.box.grown(*WINDOW_MARGIN), models.calibration.plate
     block = align(models.aligner, image, window)
-    belief = logistic(models.calibration.plate, detection.logit, block.plate_logit)
-    cut = _touches_edge(detection.box, block, Box.of_image(image))
-    return _read(models, image, detection.box, window, block, belief, cut)
+    if logistic(weights, detection.logit, block.plate_logit, 0) < least_belief / 2:
+        return None
+    glimpse = _read_in_frame(models, image, detection.box, block)
+    belief = logistic(weights, *plate_grounds(detection, glimpse))
+    return replace(glimpse, plate_belief=belief) if belief >= least_belief else None
+
+
+def plate_grounds(detection: Detection, glimpse: Glimpse) -> tuple[float, float, float]:
+    """Two networks' opinions, and whether it reads like a plate."""
+    familiar = sum(p for text, p in glimpse.texts.items() if is_familiar(text))
+    return detection.logit, glimpse.block.plate_logit, familiar
 
 
 def read_crop(models: Models, image: Image) -> Glimpse:
     """Reads a picture that is known to be one whole plate."""
     whole = Box.of_image(image)
-    return _read(models, image, whole, whole, align(models.aligner, image, whole), 1.0, False)
+    return _read(models, image, whole, whole, align(models.aligner, image, whole), False)
 
 
 def read_box(models: Models, image: Image, box: Box) -> Glimpse:
     """Reads what is known to be a plate, though the frame's edge may cut it."""
-    glimpse = read_detection(models, image, Detection(box, 0.0))
-    return replace(glimpse, plate_belief=1.0)
+    return _read_in_frame(
+        models, image, box, align(models.aligner, image, box.grown(*WINDOW_MARGIN))
+    )
 
 
 def read_columns(reader: Network, image: Image, block: TextBlock) -> Floats:
@@ -93,8 +108,24 @@ def read_columns(reader: Network, image: Image, block: TextBlock) -> Floats:
     return np.asarray(odds / odds.sum(axis=1, keepdims=True))
 
 
+def other_looks(models: Models, image: Image, window: Box) -> list[Floats]:
+    """Reads with errors of their own: in negative, through a wider window, and cut closer."""
+    negative = 255 - image
+    wider = align(models.aligner, image, window.grown(0.05, 0.08))
+    closer = replace(wider, quad=within(wider.quad, Box(0.01, 0.07, 0.98, 0.86).corners))
+    return [
+        read_columns(models.reader, negative, align(models.aligner, negative, window)),
+        *(read_columns(models.reader, image, block) for block in (wider, closer)),
+    ]
+
+
+def _read_in_frame(models: Models, image: Image, box: Box, block: TextBlock) -> Glimpse:
+    cut = _touches_edge(box, block, Box.of_image(image))
+    return _read(models, image, box, box.grown(*WINDOW_MARGIN), block, cut)
+
+
 def _read(
-    models: Models, image: Image, box: Box, window: Box, block: TextBlock, belief: float, cut: bool
+    models: Models, image: Image, box: Box, window: Box, block: TextBlock, cut: bool
 ) -> Glimpse:
     columns = read_columns(models.reader, image, block)
     whole = Box.of_image(image)
@@ -106,7 +137,7 @@ def _read(
         block,
         columns,
         ctc.likeliest(columns),
-        belief,
+        1.0,
         cut,
         Box(*window.clipped(whole).rounded()),
         image[y : y + h, x : x + w].copy(),
@@ -119,6 +150,8 @@ def _touches_edge(box: Box, block: TextBlock, frame: Box) -> bool:
     text, row = Box.around(block.quad), block.row_height_px
     sideways = min(text.x, frame.w - text.x - text.w)
     upright = min(text.y, frame.h - text.y - text.h)
+    if box.w > _FILLING * frame.w:
+        return sideways < 0.1 * row or upright < 0
     box_sideways = min(box.x, frame.w - box.x - box.w)
     box_upright = min(box.y, frame.h - box.y - box.h)
     return (

@@ -11,6 +11,7 @@ from edge.vision.models import Network
 from edge.vision.shapes import ROW_AREAS, STRIP_SIZE, WINDOW_SIZE
 
 _TILTED = 0.09
+_NO_PLATE_LOGIT = -3.0
 _SECOND_WINDOWS = {1: [[1.6], [2.7]], 2: [[1.6], [1.7]]}
 """By rows: the width and height of the second window, in those of the text."""
 
@@ -31,7 +32,7 @@ def align(aligner: Network, image: Image, window: Box) -> TextBlock:
     block = _look(aligner, image, window.corners)
     top_left, top_right, bottom_right, bottom_left = block.quad
     across = (top_right - top_left + bottom_right - bottom_left) / 2
-    if abs(across[1]) < _TILTED * abs(across[0]):
+    if abs(across[1]) < _TILTED * abs(across[0]) or block.plate_logit < _NO_PLATE_LOGIT:
         return block
     # Tilted text is small in an upright window, so look again through one that leans with it.
     down = (bottom_left - top_left + bottom_right - top_right) / 2

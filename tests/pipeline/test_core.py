@@ -1,7 +1,8 @@
+import numpy as np
 import pytest
 
 from edge import EdgeError, Pipeline, Settings
-from edge.sim.road import FAR_M, NEAR_M
+from edge.sim.road import FAR_M, NEAR_M, vans
 from tests.scenery import (
     FIRST,
     SECOND,
@@ -86,6 +87,10 @@ def test_a_doubtful_standing_plate_waits_until_it_comes_closer():
 
 def test_a_road_with_a_caption_a_sign_and_a_fence_gives_nothing():
     assert run(road().frames(5, 3), 5) == []
+
+
+def test_lettering_and_grilles_on_vans_give_nothing():
+    assert run(road(*vans(6, np.random.default_rng(1))).frames(10), 10) == []
 
 
 def test_a_silent_camera_loses_its_passage(photo):

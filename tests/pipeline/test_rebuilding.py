@@ -8,10 +8,11 @@ import pytest
 
 from edge import EdgeError, Settings, read_crops, read_marked
 from edge.pipeline.budget import Budget
-from edge.sim.camera import Camera, write_h264
+from edge.sim.camera import Camera, posed, write_h264
+from edge.sim.paint import paste
 from edge.sim.plates import registration
 from edge.sim.road import Road, vans
-from tests.scenery import FIRST, SIZE, doubt_about, filmed, of_type, run, text_of, texts
+from tests.scenery import FIRST, SIZE, doubt_about, filmed, of_type, plate, run, text_of, texts
 
 NONE, MULTIFRAME = Settings(restore="none"), Settings(restore="multiframe")
 NIGHT = Camera(gain=0.09, noise=9)
@@ -38,12 +39,24 @@ def test_the_word_names_its_frames_and_blur_and_is_repeatable():
     assert cv2.imdecode(np.frombuffer(word.restored, np.uint8), 0).std() > 30
 
 
+def test_the_views_of_a_turning_plate_are_laid_over_each_other():
+    rng, crops = np.random.default_rng(0), []
+    for yaw, roll in zip(range(0, 50, 7), range(-6, 10, 2), strict=True):
+        scene = np.full((60, 140, 3), 90, np.uint8)
+        paste(
+            scene, plate().image, posed(110, 24, yaw=yaw, pitch=0, roll=roll) + np.array([70, 30])
+        )
+        crops.append(Camera(blur_px=1).capture(scene, rng))
+    word = read_crops(crops)
+    assert (word.text, word.sure, word.frames_used) == (text_of(FIRST), True, len(crops))
+
+
 def test_less_work_gives_the_linear_answer_and_too_little_gives_none():
     def answers(work_ms):
         [(passes, _)] = doubt_about(filmed(FIRST, HARD[1]), MULTIFRAME).stages()
         return len(list(passes(Budget(work_ms))))
 
-    assert [answers(work_ms) for work_ms in (10, 50, 150)] == [0, 1, 2]
+    assert [answers(work_ms) for work_ms in (10, 56, 150)] == [0, 1, 2]
 
 
 def test_an_empty_road_at_night_gives_nothing():

@@ -41,6 +41,9 @@ def test_a_file_saved_on_windows_reads_the_same(tmp_path):
         ("[reading]\nsure_at = 0.3", "report_at .* is above sure_at"),
         ("[reading]\nregions = ['zz']", "unknown region 'zz'"),
         ("[reading]\nregions = 'de'", "must be a list"),
+        ("[reading]\nformats = '@@-##'", "must be a list"),
+        ("[reading]\nformats = ['[A-Z]{3}']", "is no pattern: write @ for a letter"),
+        ("[reading]\nformats = ['']", "is no pattern"),
         ("threads = ", "not valid TOML"),
     ],
 )

@@ -4,7 +4,7 @@ import cv2
 import numpy as np
 import pytest
 
-from edge import EdgeError, read_image
+from edge import EdgeError, Settings, read_image
 from edge.sim.camera import Camera, posed
 from edge.sim.paint import paste
 from edge.sim.plates import registration, render_plate, weathered
@@ -48,6 +48,25 @@ def test_large_tilted_light_on_dark_and_two_row_plates_are_read(rows, width, rol
     quad = posed(width, width * len(flat) / flat.shape[1], yaw=15, pitch=5, roll=roll)
     paste(scene, 255 - flat if inverted else flat, quad + Box.of_image(scene).centre)
     assert texts(read_image(scene)) == [text_of(FIRST)]
+
+
+@pytest.mark.parametrize("margin_px", [4, 12])
+def test_a_plate_that_fills_the_picture_needs_no_crop_flag(margin_px):
+    framed = np.pad(plate().image[..., 1], margin_px, constant_values=70)
+    assert texts(read_image(framed)) == [text_of(FIRST)]
+
+
+def test_grey_reads_as_colour_does(photo):
+    [grey], [colour] = (
+        read_image(each) for each in (cv2.cvtColor(photo, cv2.COLOR_BGR2GRAY), photo)
+    )
+    assert (grey.text, grey.confidence) == (colour.text, colour.confidence)
+
+
+@pytest.mark.parametrize("printed", ["MYCAR", "7K4 PZ2X"])
+def test_a_region_drops_no_personal_or_foreign_plate(printed):
+    picture = road(standing(printed, 0, 1)).frame(0)
+    assert texts(read_image(picture, Settings(regions=["de"]))) == [printed.replace(" ", "")]
 
 
 @pytest.mark.parametrize("hidden", [0.15, 0.3, 0.45])

@@ -31,14 +31,14 @@ def _film(endpoint: str, number: int, frames: list[bytes], seconds: int) -> None
             sender.send(frames[(index + 97 * number) % len(frames)])
 
 
-def _report(events: list[Event]) -> None:
+def _report(events: list[Event], deadline_ms: float) -> None:
     words = [event for event in events if isinstance(event, Reading | Unread)]
     times_ms = np.array([word.restore_ms for word in words if word.restore_ms is not None])
     status = [event for event in events if isinstance(event, Status)][-1]
     frames = sum(camera.frames for camera in status.cameras.values())
     print(f"{frames} frames, dropped: {status.dropped or 'none'}; {len(words)} passages")
     if len(times_ms):
-        in_time = np.mean(times_ms <= 1.1 * Settings().nbp_ms)
+        in_time = np.mean(times_ms <= 1.1 * deadline_ms)
         median, high, most = np.percentile(times_ms, (50, 99, 100))
         print(f"{len(times_ms)} restored: {in_time:.1%} within the deadline plus 10%")
         print(f"median {median:.1f} ms, 99th percentile {high:.1f} ms, longest {most:.1f} ms")
@@ -52,6 +52,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--cameras", type=int, default=3)
     parser.add_argument("--seconds", type=int, default=90)
+    parser.add_argument("--restore", choices=("nbp", "multiframe"), default="nbp")
     args = parser.parse_args()
     warm_up()
     vehicles = traffic(20, np.random.default_rng(0), headway_s=1.2)
@@ -62,6 +63,7 @@ def main() -> None:
         command = [
             Path(sys.executable).with_name("edge-lpr"),
             "run",
+            f"--restore={args.restore}",
             "--frames",
             inbound,
             "--readings",
@@ -81,7 +83,7 @@ def main() -> None:
                             daemon.terminate()
             finally:
                 daemon.kill()
-    _report(events)
+    _report(events, getattr(Settings(), f"{args.restore}_ms"))
 
 
 if __name__ == "__main__":

@@ -22,7 +22,7 @@ from edge.vision.formats import is_familiar
 from edge.vision.fuse import Verdict, fuse, text_grounds
 from edge.vision.locate import locate
 from edge.vision.models import Models, Weighing
-from edge.vision.read import read_crop, read_detection
+from edge.vision.read import plate_grounds, read_crop, read_detection
 from edge.vision.reconsider import Ballot, reconsider
 from tools.training import dataset, passages
 from tools.training.arguments import data_parser
@@ -45,12 +45,13 @@ def _plate_cases(
             if copy > 1:
                 image = degraded(image, 7, rng)
             for found in locate(models.detector, image, 960):
-                glimpse = read_detection(models, image, found)
+                glimpse = read_detection(models, image, found, 0)
+                assert glimpse
                 marked = any(found.box.overlap(mark.box) > 0.5 for mark in scene.marks)
                 planted = any(found.box.overlap(box) > 0.5 for box in clutter)
                 # Second plates often have no box, so a legible stranger counts neither way.
                 if marked or planted or glimpse.plate_belief < 0.5 or glimpse.probability < 0.1:
-                    yield (found.logit, glimpse.block.plate_logit), marked
+                    yield plate_grounds(found, glimpse), marked
 
 
 def _stills(models: Models, crops: Sequence[dataset.Picture], rng: Generator) -> Iterator[Known]:

@@ -1,5 +1,6 @@
 """Random cameras, for making training pictures as bad as real ones."""
 
+from collections.abc import Sequence
 from io import BytesIO
 
 import av
@@ -10,6 +11,8 @@ from numpy.random import Generator
 from edge.arrays import Image
 from edge.restore.imitate import as_deblurred
 from edge.sim.camera import Camera, write_h264
+from edge.sim.paint import blend
+from edge.vision.geometry import Box
 
 
 def log_uniform(rng: Generator, low: float, high: float) -> float:
@@ -38,10 +41,24 @@ def degraded(image: Image, detail_px: float, rng: Generator, *, severity: float 
         image = cv2.LUT(image, curve.astype(np.uint8))
     image = camera.capture(image, rng)
     if rng.random() < 0.15:
-        soft = cv2.GaussianBlur(image, (0, 0), rng.uniform(0.8, 2))
-        sharpening = rng.uniform(0.4, 1.5)
-        image = cv2.addWeighted(image, 1 + sharpening, soft, -sharpening, 0)
-    return _through_h264(image, rng) if rng.random() < 0.02 else image
+        image = sharpened(image, rng.uniform(0.8, 2), rng.uniform(0.4, 1.5))
+    return through_h264([image], int(rng.integers(20, 34)))[0] if rng.random() < 0.02 else image
+
+
+def sharpened(image: Image, radius_px: float, amount: float) -> Image:
+    soft = cv2.GaussianBlur(image, (0, 0), radius_px)
+    return cv2.addWeighted(image, 1 + amount, soft, -amount, 0)
+
+
+def glared(image: Image, plate: Box, rng: Generator) -> Image:
+    """With a lamp's veil, or a deep shadow, over some of a plate."""
+    y, x = np.ogrid[: len(image), : image.shape[1]]
+    centre = plate.centre + rng.uniform(-0.65, 0.65, 2) * plate.w * (1, 0.4)
+    reach = plate.w * rng.uniform(0.2, 0.7)
+    opacity = np.exp(-(((x - centre[0]) / reach) ** 2)) * np.exp(-(((y - centre[1]) / reach) ** 2))
+    veiled, paint = image.copy(), np.full_like(image, 255 if rng.random() < 0.75 else 0)
+    blend(veiled, paint, (rng.uniform(0.55, 0.95) * opacity).astype(np.float32))
+    return veiled
 
 
 def restored(image: Image, pitch_px: float, rng: Generator) -> Image:
@@ -49,11 +66,10 @@ def restored(image: Image, pitch_px: float, rng: Generator) -> Image:
     return cv2.normalize(estimate, estimate, 0, 255, cv2.NORM_MINMAX, cv2.CV_8U)
 
 
-def _through_h264(image: Image, rng: Generator) -> Image:
-    height, width = image.shape
-    file = BytesIO()
-    even = np.pad(image, ((0, height % 2), (0, width % 2)), mode="edge")
-    write_h264(file, [even], 25, crf=int(rng.integers(20, 34)))
+def through_h264(frames: Sequence[Image], crf: int) -> list[Image]:
+    (height, width), file = frames[0].shape, BytesIO()
+    even = (np.pad(frame, ((0, height % 2), (0, width % 2)), mode="edge") for frame in frames)
+    write_h264(file, even, 25, crf)
     file.seek(0)
     with av.open(file, "r") as video:
-        return next(video.decode(video=0)).to_ndarray(format="gray")[:height, :width]
+        return [frame.to_ndarray(format="gray")[:height, :width] for frame in video.decode(video=0)]

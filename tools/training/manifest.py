@@ -16,12 +16,12 @@ from edge.vision.models import (
 
 _EVEN = Weighing(mixing=(0.3, 0, 0, 0.1, 0.3, 0.3, 0, 0), right=(0, 1, *[0] * 8))
 UNCALIBRATED = Calibration(
-    plate=(0, 0, 1),
+    plate=(0, 0, 1, 0),
     familiar=0,
     text=(0, 1, 0, 0),
     nbp=_EVEN,
     multiframe=_EVEN,
-    rebuilt_plate=(3, 0, 0, 0, 0),
+    rebuilt_plate=(3, 0, 0, 0, 0, 0),
 )
 """A starting point for the fits."""
 

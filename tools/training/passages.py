@@ -11,13 +11,14 @@ from numpy.random import Generator
 from edge.arrays import Image
 from edge.sim.camera import Camera
 from edge.sim.paint import pick
+from edge.sim.road import LETTERING_AT, vans
 from edge.vision.geometry import Box, shrink, unwarp
 from tools.training.dataset import Picture
-from tools.training.degrade import log_uniform
+from tools.training.degrade import log_uniform, sharpened, through_h264
 from tools.training.stock import Stock
 
 FPS = 25
-KINDS = ("clear", "distance", "defocus", "smear", "both", "dark")
+KINDS = ("clear", "turning", "distance", "defocus", "smear", "both", "dark")
 _FRAME = Box(0, 0, 224, 128)
 _OVERSAMPLE = 3
 
@@ -43,15 +44,20 @@ def held_out_subjects(scenes: Sequence[Picture], crops: Sequence[Picture]) -> li
 
 
 def decoys(scenes: Sequence[Picture], stock: Stock, rng: Generator) -> Iterator[Subject]:
-    """With no text: vehicles whose plates are wiped out, and captions, signs and lettering."""
+    """With no text: vehicles whose plates are wiped out; captions, signs and lettered vans."""
     for scene in scenes:
         image, clutter = cluttered(scene, 1, stock, rng)
         wiped = np.zeros_like(image)
         for mark in scene.marks:
             cv2.rectangle(wiped, mark.box.grown(0.1, 0.25).rounded(), 255, cv2.FILLED)
         image = cv2.inpaint(image, wiped, 2, cv2.INPAINT_NS)
-        boxes = [*clutter, *(mark.box for mark in scene.marks[:1])]
-        yield from (Subject(image, box, "") for box in boxes if box.w >= 30)
+        box = pick(rng, [*clutter, *clutter, *(mark.box for mark in scene.marks[:1])])
+        if box.w >= 30:
+            yield Subject(image, box, "")
+    for van in vans(len(scenes) // 3, rng):
+        body = cv2.cvtColor(van.body, cv2.COLOR_BGR2GRAY)
+        line = Box(0.3, pick(rng, LETTERING_AT), 0.4, 0.08)
+        yield Subject(body, Box.around(line.corners * body.shape[::-1]), "")
 
 
 def cluttered(scene: Picture, tries: int, stock: Stock, rng: Generator) -> tuple[Image, list[Box]]:
@@ -68,7 +74,9 @@ def cluttered(scene: Picture, tries: int, stock: Stock, rng: Generator) -> tuple
 
 
 def film(subject: Subject, kind: str, rng: Generator) -> list[Image]:
-    width = rng.uniform(*{"distance": (28, 50), "clear": (50, 105)}.get(kind, (46, 90)))
+    width = rng.uniform(
+        *{"distance": (28, 50), "clear": (50, 105), "turning": (45, 125)}.get(kind, (46, 90))
+    )
     heading = rng.uniform(0, 2 * np.pi)
     ahead = np.array([np.cos(heading), np.sin(heading)])
     smear = width * {"smear": rng.uniform(0.06, 0.14), "both": rng.uniform(0.03, 0.09)}.get(kind, 0)
@@ -86,11 +94,15 @@ def film(subject: Subject, kind: str, rng: Generator) -> list[Image]:
     )
     count, growth = pick(rng, (1, 3, 6, 10, 12, 14, 16)), rng.normal(0, 0.008)
     speed = max(smear, rng.uniform(1.5, 5))
+    turning = rng.normal(0, [[0.02, 0.012], [0.012, 0.006]]) * (1 if kind == "turning" else 0.08)
     frames = []
     for time in np.arange(count) - (count - 1) / 2:
         zoom = width * (1 + growth * time) / subject.box.w
         centre = _FRAME.centre + ahead * speed * time + rng.normal(0, 0.4, 2)
-        view = (_FRAME.corners - centre) / zoom + subject.box.centre
+        view = (_FRAME.corners - centre) @ (np.eye(2) + turning * time) / zoom + subject.box.centre
         fine = unwarp(subject.photo, view, *(round(side * _OVERSAMPLE) for side in _FRAME[2:]))
         frames.append(sensor.capture(shrink(lens.capture(fine, rng), *[1 / _OVERSAMPLE] * 2), rng))
-    return frames
+    if rng.random() < 0.3:
+        radius_px, amount = rng.uniform(0.8, 2.5), rng.uniform(0.5, 2.5)
+        frames = [sharpened(frame, radius_px, amount) for frame in frames]
+    return through_h264(frames, int(rng.integers(15, 27))) if rng.random() < 0.35 else frames

@@ -16,14 +16,15 @@ from edge.vision.geometry import Box, homography, project, shrink, unwarp, withi
 from edge.vision.models import load_models
 from edge.vision.shapes import WINDOW_SIZE
 from tools.training.dataset import CROP_MARGIN, Mark, Picture
-from tools.training.degrade import degraded, log_uniform, restored
+from tools.training.degrade import degraded, glared, log_uniform, restored
 from tools.training.glyphs import real_rows, respelled
-from tools.training.stock import Stock
+from tools.training.stock import Stock, bare_ground
 
 VIEW_SIZE = 2 * WINDOW_SIZE[0], 2 * WINDOW_SIZE[1]
 """Twice the aligner's window, so that the reader's strip can be cut from it."""
 _RESTORED_SHARE = 0.27
 _RESPELLED_SHARE = 0.4
+_GLARED_SHARE = 0.12
 
 
 @dataclass(frozen=True)
@@ -72,7 +73,9 @@ class PlateSamples:
         window = _framed(Box.around(quad), rng)
         scene = self._backdrop(max(round(window.w), 8), max(round(window.h), 8), rng)
         quad = (quad - (window.x, window.y)) * (scene.shape[1] / window.w, len(scene) / window.h)
-        paste(scene, 255 - plate.image if rng.random() < 0.06 else plate.image, quad)
+        paste(scene, 255 - plate.image if rng.random() < 0.09 else plate.image, quad)
+        if rng.random() < _GLARED_SHARE:
+            scene = glared(scene, Box.around(quad), rng)
         block = project(homography(flat.corners, quad), plate.text_box.corners)
         pitch_px = width * np.cos(np.radians(yaw)) / chars_across
         view = _as_view((restored if restoring else degraded)(scene, pitch_px, rng))
@@ -92,7 +95,7 @@ class PlateSamples:
         return Sample(_real_view(picture.image, mark.box, rng, 1.0))
 
     def not_a_plate(self, rng: Generator) -> Sample:
-        if rng.random() < 0.55:
+        if rng.random() < 0.35:
             return Sample(_real_view(*self._busy_place(rng), rng, 0.7), is_plate=False)
         scene, height = self._backdrop(320, 160, rng), rng.uniform(9, 26)
         box = self._stock.add_clutter(scene, (160, 80), height, rng).clipped(Box.of_image(scene))
@@ -102,7 +105,9 @@ class PlateSamples:
         return Sample(_real_view(scene, part.grown(0.03, 0.15), rng, 0.7), is_plate=False)
 
     def _backdrop(self, width: int, height: int, rng: Generator) -> Image:
-        """A piece of a photograph that shows no plate."""
+        """A piece of a photograph that shows no plate, or plain paint."""
+        if rng.random() < 0.3:
+            return bare_ground(width, height, rng)
         image, box = self._place(rng)
         x, y, w, h = box.rounded()
         return cv2.resize(image[y : y + h, x : x + w], (width, height))
@@ -148,6 +153,8 @@ def _real_view(image: Image, box: Box, rng: Generator, severity: float) -> Image
     width = 110 if restoring else min(box.w, log_uniform(rng, 38 / severity, 260))
     size = np.maximum(np.array(Box.around(window)[2:]) * width / box.w, 8).astype(int).tolist()
     view = unwarp(image, window, *size)
+    if rng.random() < _GLARED_SHARE / 2:
+        view = glared(view, Box.of_image(view), rng)
     if restoring:
         view = restored(view, width / 8.5 * (0.9 if box.w > 90 else 0.65), rng)
     elif rng.random() < 0.75:

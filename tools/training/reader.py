@@ -24,7 +24,7 @@ from tools.training.plate_samples import VIEW_SIZE, PlateSamples, Sample
 from tools.training.stock import Stock
 from tools.training.unfold import load_exported
 
-_READ_BATCH, _UNLABELLED, _NOT_PLATES = 64, 4, 12
+_READ_BATCH, _UNLABELLED, _NOT_PLATES = 64, 4, 18
 _READER_PULL = 0.15
 """The share of the reader's gradient that moves the corners."""
 _CORNER_WEIGHTS = torch.tensor([2.0, 1.0])
@@ -116,7 +116,7 @@ def _losses(model: Pair, source: PlateSamples, rng: Generator, done: float) -> d
         "rows": functional.binary_cross_entropy_with_logits(
             rows_logit[:_READ_BATCH], two_rows.float()
         ),
-        "plate": functional.binary_cross_entropy_with_logits(plate_logit, is_plate),
+        "plate": 2 * functional.binary_cross_entropy_with_logits(plate_logit, is_plate),
     }
 
 

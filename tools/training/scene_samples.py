@@ -1,6 +1,7 @@
 """Windows on photographs and rendered roads, with the boxes of their plates."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import cv2
 import numpy as np
@@ -8,15 +9,15 @@ from numpy.random import Generator
 
 from edge.arrays import Image
 from edge.sim.camera import posed
-from edge.sim.paint import clouds, paste, pick
-from edge.sim.road import Road, traffic
-from edge.vision.geometry import Box, homography, project, unwarp
+from edge.sim.paint import paste, pick
+from edge.sim.road import Road, traffic, vans
+from edge.vision.geometry import Box, homography, project, shrink, unwarp
 from tools.training.dataset import CROP_MARGIN, Mark, Picture
-from tools.training.degrade import degraded, log_uniform
-from tools.training.stock import Stock
+from tools.training.degrade import degraded, glared, log_uniform
+from tools.training.stock import Stock, bare_ground
 
 WINDOW = Box(0, 0, 256, 160)
-_ROADS = 160
+_ROADS = 300
 
 
 class SceneSamples:
@@ -28,8 +29,10 @@ class SceneSamples:
         self._stock = stock
 
     def draw(self, rng: Generator) -> tuple[Image, list[Box]]:
-        if rng.random() < 0.1:
+        if rng.random() < 0.16:
             return self._without_a_vehicle(rng)
+        if rng.random() < 0.03:
+            return self._filling(rng)
         scene = pick(rng, self._scenes)
         target = pick(rng, scene.marks).box
         width = log_uniform(rng, 20, 210) if rng.random() < 0.5 else log_uniform(rng, 36, 130)
@@ -55,29 +58,32 @@ class SceneSamples:
             boxes = [box._replace(x=WINDOW.w - box.x - box.w) for box in boxes]
         for _ in range(pick(rng, (0, 0, 1, 1, 2))):
             self._add_clutter(image, boxes, rng)
-        if rng.random() < 0.65:
-            detail = min((box.w / 8 for box in boxes), default=6)
-            image = degraded(image, min(detail, 9), rng, severity=rng.uniform(0.5, 1.25))
-        return image, boxes
+        return _captured(image, boxes, rng), boxes
+
+    def _filling(self, rng: Generator) -> tuple[Image, list[Box]]:
+        """A picture that is all plate, padded as `locate` pads it."""
+        crop = pick(rng, self._crops)
+        zoom = min(rng.uniform(66, 200) / crop.shape[1], WINDOW.h / len(crop))
+        crop = shrink(crop, zoom, zoom)
+        margins = (0, int(WINDOW.h) - len(crop)), (0, int(WINDOW.w) - crop.shape[1])
+        return np.pad(crop, margins, "edge"), [Box.of_image(crop).grown(*CROP_MARGIN)]
 
     def _without_a_vehicle(self, rng: Generator) -> tuple[Image, list[Box]]:
         """A plate, or something else with text, on a bare ground: context must not be needed."""
-        shape = WINDOW.rounded()[:1:-1]
-        shading = clouds(rng, shape, int(rng.integers(2, 30))) * pick(rng, (0, 10, 60))
-        image = np.clip(rng.uniform(-20, 250) + shading, 0, 255).astype(np.uint8)
-        real, boxes = rng.random() < 0.5, []
+        image = bare_ground(*WINDOW.rounded()[2:], rng)
+        real, boxes = rng.random() < 0.35, []
         if rng.random() < 0.7:
             plate = pick(rng, self._crops) if real else self._stock.plate(rng).image
-            width = log_uniform(rng, 36, 220)
+            width = log_uniform(rng, 24, 220)
             height = min(width * len(plate) / plate.shape[1], 0.7 * width, WINDOW.h)
             yaw, pitch, roll = rng.normal(0, (15, 8, 6)) * pick(rng, (0, 1))
             quad = posed(width, height, yaw=yaw, pitch=pitch, roll=roll) + WINDOW.centre
             quad += rng.uniform(-0.5, 0.5, 2) * (WINDOW.w - width, WINDOW.h - height)
-            paste(image, plate, quad)
+            paste(image, 255 - plate if rng.random() < 0.12 else plate, quad)
             boxes = [Box.around(quad).grown(*(CROP_MARGIN if real else (0, 0)))]
         if not boxes or rng.random() < 0.3:
             self._add_clutter(image, boxes, rng)
-        return degraded(image, 6, rng, severity=0.5) if rng.random() < 0.6 else image, boxes
+        return _captured(image, boxes, rng), boxes
 
     def _replate(self, image: Image, box: Box, roll: float, rng: Generator) -> Box:
         """Covers a real plate with a rendered one."""
@@ -102,8 +108,18 @@ class SceneSamples:
             image[:] = cluttered
 
 
+def _captured(image: Image, boxes: Sequence[Box], rng: Generator) -> Image:
+    if boxes and rng.random() < 0.1:
+        image = glared(image, boxes[0], rng)
+    if rng.random() < 0.35:
+        return image
+    detail = min((box.w / 8 for box in boxes), default=6)
+    return degraded(image, min(detail, 9), rng, severity=rng.uniform(0.5, 1.25))
+
+
 def _road_picture(rng: Generator) -> Picture:
-    road = Road(traffic(2, rng, headway_s=0.6), size=(640, 360), seed=int(rng.integers(2**31)))
+    van = replace(vans(1, rng)[0], lane=0.5)
+    road = Road([*traffic(1, rng), van], size=(640, 360), seed=int(rng.integers(2**31)))
     time_s = rng.uniform(0.6, 1.7)
     marks = tuple(Mark(box, None, None) for box in road.plate_boxes(time_s))
     return Picture("", "road", cv2.cvtColor(road.frame(time_s), cv2.COLOR_BGR2GRAY), marks)

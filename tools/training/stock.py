@@ -14,8 +14,8 @@ from edge.arrays import Image
 from edge.sim import clutter
 from edge.sim.camera import posed
 from edge.sim.faces import FAMILIES, Face, drawn_face, line_of, trimmed
-from edge.sim.layouts import layout_of
-from edge.sim.paint import any_colour, any_word, paste, pick, stamp
+from edge.sim.layouts import BLACK, WHITE, layout_of
+from edge.sim.paint import any_colour, any_word, clouds, paste, pick, stamp
 from edge.sim.plates import Plate, registration, render_plate, weathered
 from edge.vision.formats import ALPHABET, REGIONS
 from edge.vision.geometry import Box
@@ -26,6 +26,11 @@ _DRAWN_FACES = 400
 _POOL = 1500
 _FRESH_SHARE = 0.5
 """Drawing is the dearest part of making a sample, so each plate is used about twice."""
+
+
+def bare_ground(width: int, height: int, rng: Generator) -> Image:
+    shading = clouds(rng, (height, width), int(rng.integers(2, 30))) * pick(rng, (0, 10, 60))
+    return np.asarray(np.clip(rng.uniform(-20, 250) + shading, 0, 255), np.uint8)
 
 
 def font_files(folder: Path) -> list[Path]:
@@ -83,7 +88,7 @@ class Stock:
         def placed(aspect: float, tall: float = height) -> Box:
             return Box(centre[0] - aspect * tall / 2, centre[1] - tall / 2, aspect * tall, tall)
 
-        if kind < 0.4:
+        if kind < 0.3:
             code = "".join(filter(str.isalnum, registration(pick(rng, _REGION_DRAW), rng)))
             text = clutter.caption_text(rng, code)
             mask = clutter.typed(text, rng) if rng.random() < 0.7 else line_of(face, text.upper())
@@ -92,7 +97,7 @@ class Stock:
         elif kind < 0.7:
             mask = clutter.lettering(face, rng)
             box = placed(mask.shape[1] / len(mask) * rng.uniform(0.8, 1.5))
-            stamp(canvas, mask, box, any_colour(rng))
+            stamp(canvas, mask, box, pick(rng, (any_colour(rng), BLACK, WHITE)))
         elif kind < 0.9:
             board = cv2.cvtColor(clutter.sign(face, rng), cv2.COLOR_BGR2GRAY)
             box = placed(board.shape[1] / len(board), height * len(board) / 24)
@@ -110,7 +115,7 @@ class Stock:
         printed = _free_text(rng) if free else registration(region, rng)
         rows = (
             2
-            if len(printed) > 4 and rng.random() < (0.4 if region in ("vn", "in") else 0.09)
+            if len(printed) > 4 and rng.random() < (0.4 if region in ("vn", "in") else 0.13)
             else 1
         )
         plate = render_plate(region, printed, rng, rows=rows, face=self.face(rng, region))
