@@ -3,6 +3,7 @@
 import zlib
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Self
 
 import numpy as np
 from numpy.random import Generator
@@ -11,6 +12,7 @@ from edge.arrays import Floats, Image
 from edge.events import Blur
 from edge.pipeline.budget import Budget
 from edge.pipeline.evidence import View
+from edge.pipeline.passage import Passage
 from edge.pipeline.stack import Stack
 from edge.restore.psf import Psf
 from edge.vision.fuse import Verdict
@@ -24,11 +26,17 @@ _LAY_MS, _REFINE_MS = 0.25, 0.3
 class Case:
     """A doubtful plate. One stage leaves the next its registration, and its reads."""
 
-    def __init__(self, views: Sequence[View], direct: Verdict, *, marked: bool = False) -> None:
-        self.views, self.direct, self.marked = views, direct, marked
+    def __init__(
+        self, views: Sequence[View], direct: Verdict, *, marked: bool = False, legible: bool = False
+    ) -> None:
+        self.views, self.direct, self.marked, self.legible = views, direct, marked, legible
         self.glimpses = [view.glimpse for view in views]
         self.nbp_reads: Witness = ()
         self._stack: Stack | None = None
+
+    @classmethod
+    def of(cls, passage: Passage) -> Self:
+        return cls(passage.views, passage.verdict, marked=passage.marked, legible=passage.legible)
 
     def random(self) -> Generator:
         """Seeded from the pixels, so that the same plate always gets the same answer."""

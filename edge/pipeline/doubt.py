@@ -41,7 +41,7 @@ class Doubt:
         from edge.restore.patches import open_patches
 
         passage, settings, models = self.passage, self.settings, load_models(self.settings.models)
-        case = Case(passage.views, passage.verdict, marked=passage.marked)
+        case = Case.of(passage)
         if passage.wants_nbp:
             restorer = Restorer(models, settings.favoured)
             yield lambda budget: restorer.passes(case, budget), settings.nbp_ms

@@ -61,7 +61,12 @@ class Passage:
 
     @property
     def wants_nbp(self) -> bool:
-        return self._settings.restore in ("nbp", "all") and self.doubtful
+        return self._settings.restore in ("nbp", "all") and self.doubtful and not self.legible
+
+    @property
+    def legible(self) -> bool:
+        """The text is sure, even if it is in doubt whether this is a plate."""
+        return self.verdict.right >= self._settings.sure_at
 
     @property
     def wants_multiframe(self) -> bool:

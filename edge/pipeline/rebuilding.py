@@ -106,7 +106,9 @@ class _Hearing:
         witnesses = [*self._witnesses, self._read(picture)]
         if not (votes := ballot(case.direct, case.glimpses, witnesses)):
             return None
-        verdict = reconsider(case.direct, votes, calibration.multiframe, self._favoured)
+        verdict = case.direct
+        if not case.legible:
+            verdict = reconsider(verdict, votes, calibration.multiframe, self._favoured)
         legibility = max(float(votes.scores[:, -2].max()), -6)
         grounds = *self._plate_grounds, legibility, is_familiar(verdict.text)
         belief = 1.0 if case.marked else logistic(calibration.rebuilt_plate, *grounds)

@@ -42,10 +42,10 @@ def explain_stills(paths: Iterable[Path], out: Path, config: Config, *, crop: bo
     restorer = Restorer(load_models(settings.models), settings.favoured)
     parts = []
     for passage in islice(_plates(paths, config, crop), MAX_PLATES):
-        note = "" if passage.doubtful else "; restoration is only shown, not used"
+        note = "" if passage.wants_nbp else "; restoration is only shown, not used"
         parts += [caption(f"Original crop. Read directly as {_said(passage.verdict)}{note}")]
         parts += [enlarged(passage.glimpses[0].crop)]
-        passes = restorer.passes(Case(passage.views, passage.verdict), Budget(settings.nbp_ms))
+        passes = restorer.passes(Case.of(passage), Budget(settings.nbp_ms))
         for number, restoration in enumerate(passes, 1):
             parts += _pass_parts(number, restoration)
         parts += [caption("")]

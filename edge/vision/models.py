@@ -21,7 +21,7 @@ POTENTIALS, PATCHES = "potentials.npy", "patches.npy"
 class Weighing(BaseModel, frozen=True):
     """How a stage of restoration decides."""
 
-    mixing: Annotated[tuple[float, ...], Field(min_length=8, max_length=8)]
+    mixing: Annotated[tuple[float, ...], Field(min_length=9, max_length=9)]
     """Which text: on `Ballot.terms`."""
     right: Annotated[tuple[float, ...], Field(min_length=10, max_length=10)]
     """Whether that text is right: on one and `Ballot.grounds`."""

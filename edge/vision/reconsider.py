@@ -34,10 +34,11 @@ class Ballot:
 
     @property
     def terms(self) -> Floats:
-        """What the mixing weights multiply. Restoration is worth more with more frames."""
+        """What the mixing weights multiply. The direct reads' depends on frames and clarity."""
         relative = np.maximum(self.scores - self.scores.max(axis=0), -_VETO)
         familiar = [is_familiar(text) for text in self.texts]
-        return np.column_stack([relative, relative[:, 0] * math.log(self.frames), familiar])
+        factors = math.log(self.frames), math.exp(self.scores[:, 0].max())
+        return np.column_stack([relative, np.outer(relative[:, 0], factors), familiar])
 
     def tally(self, weights: Sequence[float], log_prior: Floats | float = 0.0) -> Floats:
         totals = self.terms @ np.array(weights) + log_prior

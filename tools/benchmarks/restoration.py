@@ -37,7 +37,7 @@ Stages = tuple[Restorer | None, Rebuilder | None]
 
 
 def _restored(passage: Passage, restorer: Restorer | None, rebuilder: Rebuilder | None) -> Verdict:
-    case, verdict = Case(passage.views, passage.verdict), passage.verdict
+    case, verdict = Case.of(passage), passage.verdict
     if restorer and passage.wants_nbp:
         for answer in restorer.passes(case, Budget(_SETTINGS.nbp_ms)):
             verdict = answer.verdict
@@ -49,7 +49,7 @@ def _restored(passage: Passage, restorer: Restorer | None, rebuilder: Rebuilder 
 
 def _plain_means(models: Models, passage: Passage) -> list[str]:
     """The best text by the registered mean and the direct reads together, for each share."""
-    case = Case(passage.views, passage.verdict)
+    case = Case.of(passage)
     stack = case.stacked(len(SMOOTHINGS), Budget(np.inf), 0)
     assert stack
     mean = exposed(stack.mean(), stack.plate)
@@ -59,7 +59,7 @@ def _plain_means(models: Models, passage: Passage) -> list[str]:
     ):
         return []
     familiar = 0.5 * models.calibration.familiar
-    return [votes.texts[votes.tally((1 - s, s, 0, familiar)).argmax()] for s in _MEAN_SHARES]
+    return [votes.texts[votes.tally((1 - s, s, 0, 0, familiar)).argmax()] for s in _MEAN_SHARES]
 
 
 def _outcome(words: Sequence[Reading | Verdict], truth: set[str]) -> tuple[bool, bool, bool]:

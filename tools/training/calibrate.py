@@ -117,20 +117,24 @@ def _restore(
     cases = [(text, case) for text, case in cases if case.direct.confidence < settings.sure_at]
     restorer, votes = Restorer(models, ()), {}
     for text, case in track(cases, "NBP"):
-        if case.direct.plate_belief >= PROBABLY:
+        case.legible = case.direct.right >= settings.sure_at
+        if case.direct.plate_belief >= PROBABLY and not case.legible:
             for answer in restorer.passes(case, Budget(settings.nbp_ms)):
                 votes[case] = text, answer.votes
     nbp = _weighing("nbp", [(text, ballot) for text, ballot in votes.values() if text])
     rebuilder, rebuilt = Rebuilder(models, (), open_patches(models.patches)), []
+    plates: list[Sample] = []
     for text, case in track(cases, "Multi-frame"):
         so_far = reconsider(case.direct, votes[case][1], nbp, ()) if case in votes else case.direct
         if len(case.views) > 1 and so_far.confidence < settings.sure_at:
             answers = list(rebuilder.passes(case, Budget(settings.multiframe_ms)))
-            rebuilt += [(text, answer.votes, answer.plate_grounds) for answer in answers[-1:]]
+            for answer in answers[-1:]:
+                plates.append((answer.plate_grounds, bool(text)))
+                rebuilt += [(text, answer.votes)] if text and not case.legible else []
     return {
         "nbp": nbp,
-        "multiframe": _weighing("multiframe", [(text, b) for text, b, _ in rebuilt if text]),
-        "rebuilt_plate": fit_logistic("rebuilt plate", [(g, bool(text)) for text, _, g in rebuilt]),
+        "multiframe": _weighing("multiframe", rebuilt),
+        "rebuilt_plate": fit_logistic("rebuilt plate", plates),
     }
 
 

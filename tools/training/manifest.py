@@ -14,7 +14,7 @@ from edge.vision.models import (
     load_models,
 )
 
-_EVEN = Weighing(mixing=(0.3, 0, 0, 0.1, 0.3, 0.3, 0, 0), right=(0, 1, *[0] * 8))
+_EVEN = Weighing(mixing=(0.3, 0, 0, 0.1, 0.3, 0.3, 0, 0, 0), right=(0, 1, *[0] * 8))
 UNCALIBRATED = Calibration(
     plate=(0, 0, 1, 0),
     familiar=0,
