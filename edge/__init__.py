@@ -8,16 +8,19 @@ if TYPE_CHECKING:
     from edge.events import CameraChange as CameraChange
     from edge.events import Departure as Departure
     from edge.events import Event as Event
+    from edge.events import Gap as Gap
     from edge.events import Reading as Reading
     from edge.events import Sighting as Sighting
     from edge.events import Status as Status
     from edge.events import Unread as Unread
+    from edge.pipeline.aim import Aim as Aim
     from edge.pipeline.core import Pipeline as Pipeline
     from edge.pipeline.settings import Settings as Settings
     from edge.service.offline import read_image as read_image
     from edge.service.offline import replay as replay
     from edge.service.pointed import read_crops as read_crops
     from edge.service.pointed import read_marked as read_marked
+    from edge.wire.keys import Keys as Keys
     from edge.wire.sender import Sender as Sender
     from edge.wire.subscriber import Subscriber as Subscriber
 
@@ -25,7 +28,8 @@ if TYPE_CHECKING:
 _HOMES = {
     "EdgeError": "errors",
     **dict.fromkeys(
-        ("CameraChange", "Departure", "Event", "Reading", "Sighting", "Status", "Unread"), "events"
+        ("CameraChange", "Departure", "Event", "Gap", "Reading", "Sighting", "Status", "Unread"),
+        "events",
     ),
     "Pipeline": "pipeline.core",
     "Settings": "pipeline.settings",
@@ -33,6 +37,8 @@ _HOMES = {
     "replay": "service.offline",
     "read_crops": "service.pointed",
     "read_marked": "service.pointed",
+    "Aim": "pipeline.aim",
+    "Keys": "wire.keys",
     "Sender": "wire.sender",
     "Subscriber": "wire.subscriber",
 }

@@ -1,11 +1,11 @@
 """Faults that a user can mend. Their messages are single lines, and never hold a plate."""
 
 import traceback
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from typing import Literal
 
-Fault = Literal["malformed", "unknown_format", "wrong_size", "undecodable", "too_large"]
+Fault = Literal["malformed", "unknown_format", "wrong_size", "undecodable", "too_large", "too_fast"]
 
 
 class EdgeError(Exception):
@@ -18,6 +18,11 @@ class FrameError(EdgeError):
     def __init__(self, fault: Fault, detail: str) -> None:
         super().__init__(detail)
         self.fault = fault
+
+
+def summed_up(faults: Sequence[str], named: int = 5) -> EdgeError:
+    more = len(faults) - named
+    return EdgeError("; ".join(faults[:named]) + (f"; and {more} more" if more > 0 else ""))
 
 
 def whereabouts(error: BaseException) -> str:

@@ -5,7 +5,8 @@ from typing import Literal
 
 Method = str
 """The last stage whose evidence was used: `direct`, `nbp` or `multiframe`."""
-End = Literal["left", "still", "lost", "shutdown"]
+End = Literal["left", "still", "lost", "shutdown", "recovered"]
+Movement = Literal["entry", "exit"]
 Direction = Literal["toward", "away", "left", "right", "unknown"]
 Reason = Literal["cut_off", "too_small", "glare", "too_dark", "blurred", "ambiguous"]
 CameraState = Literal["ok", "silent", "frozen", "overloaded", "name_conflict"]
@@ -38,6 +39,8 @@ class _Event:
     v: Literal[1] = 1
     node: str | None = None
     run: str | None = None
+    seq: int | None = None
+    durable: bool | None = None
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -49,6 +52,7 @@ class PassageEvent(_Event):
     last_us: int
     frames: int
     direction: Direction
+    movement: Movement | None = None
     received_us: int | None = None
     clock_skew_us: int | None = None
     source: str | None = None
@@ -125,6 +129,7 @@ class CameraStatus:
     state: CameraState
     frames: int
     dropped: dict[str, int]
+    idle_s: float
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -133,7 +138,19 @@ class Status(_Event):
     time_us: int
     cameras: dict[str, CameraStatus]
     dropped: dict[str, int]
+    faults: dict[str, str] = field(default_factory=dict)
+    history: str | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Gap(_Event):
+    """Made by a subscriber: history no longer has all that came after its cursor."""
+
+    type: Literal["gap"] = "gap"
+    after: int
+    oldest: int
+    reset: bool
 
 
 PipelineEvent = Sighting | Reading | Unread | Departure
-Event = PipelineEvent | CameraChange | Status
+Event = PipelineEvent | CameraChange | Status | Gap

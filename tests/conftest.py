@@ -1,10 +1,12 @@
+import socket
+
 import cv2
 import pytest
 from hypothesis import settings
 
 from edge.sim.camera import write_h264
 from tests import scenery
-from tests.processes import RunningDaemon
+from tools.faults.daemon import PATIENCE_S, RunningDaemon
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
@@ -35,12 +37,28 @@ def video(two_cars, tmp_path_factory):
     return path
 
 
+@pytest.fixture(autouse=True)
+def own_state(tmp_path, monkeypatch):
+    monkeypatch.setenv("XDG_STATE_HOME", str(tmp_path / "home"))
+
+
+@pytest.fixture
+def systemd(tmp_path_factory, monkeypatch):
+    """The far end of the notify protocol."""
+    with socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM) as listener:
+        listener.bind(path := str(tmp_path_factory.mktemp("n") / "notify"))
+        listener.settimeout(PATIENCE_S)
+        monkeypatch.setenv("NOTIFY_SOCKET", path)
+        monkeypatch.setenv("WATCHDOG_USEC", "400000")
+        yield listener
+
+
 @pytest.fixture
 def start_daemon(tmp_path):
     started = []
 
-    def start(config="", **endpoints):
-        started.append(RunningDaemon(tmp_path, config, **endpoints))
+    def start(config="", **options):
+        started.append(RunningDaemon(tmp_path, config, **options))
         return started[-1]
 
     yield start

@@ -68,7 +68,7 @@ def read(
 
 
 def replay(
-    inputs: Annotated[list[str], typer.Argument(help="Videos, or folders of frames.")],
+    inputs: Annotated[list[str], typer.Argument(help="Videos, MCAP recordings, or folders.")],
     fps: Fps = 10.0,
     as_json: Json = False,
     config: ConfigFile = None,
@@ -103,7 +103,13 @@ def replay(
 
     def job(source: str, progress: Callable[[float], None]) -> Iterator[PipelineEvent]:
         return offline.replay(
-            source, settings, fps=fps, max_pixels=limit, progress=progress, explain=explain
+            source,
+            settings,
+            fps=fps,
+            max_pixels=limit,
+            progress=progress,
+            explain=explain,
+            aims=chosen.cameras,
         )
 
     if not run_batch(inputs, job, lambda event: show(event, as_json=as_json), threads):

@@ -1,14 +1,26 @@
 """The commands that work over sockets."""
 
-import logging
 import signal
 import sys
+from contextlib import suppress
+from functools import partial
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from edge.cli.options import ConfigFile, Fps, Json, Regions, Restore, configured
+from edge.cli.options import (
+    ConfigFile,
+    Fps,
+    Frames,
+    Json,
+    Key,
+    Regions,
+    Restore,
+    ServerKey,
+    State,
+    configured,
+)
 from edge.errors import EdgeError
 from edge.events import Reading
 from edge.wire import endpoints
@@ -16,6 +28,10 @@ from edge.wire import endpoints
 _DAEMON_WAIT_S = 10.0
 _SWITCH_S = 0.001
 """The longest that a thread with a deadline waits for the GIL; Python's own is 5 ms."""
+History = Annotated[
+    str | None,
+    typer.Option(metavar="ENDPOINT", help="The history socket. [default: beside the event socket]"),
+]
 
 
 def demo(
@@ -45,16 +61,15 @@ def demo(
 
 def run(
     config: ConfigFile = None,
-    frames: Annotated[
-        str | None,
-        typer.Option(metavar="ENDPOINT", help=f"Where cameras send. [default: {endpoints.FRAMES}]"),
-    ] = None,
+    frames: Frames = None,
     readings: Annotated[
         str | None,
         typer.Option(
             metavar="ENDPOINT", help=f"Where clients subscribe. [default: {endpoints.READINGS}]"
         ),
     ] = None,
+    history: History = None,
+    state: State = None,
     region: Regions = None,
     restore: Restore = None,
     threads: Annotated[int | None, typer.Option(help="Cameras to read at once.")] = None,
@@ -62,52 +77,79 @@ def run(
         bool, typer.Option("--print-config", help="Print the effective configuration, and stop.")
     ] = False,
 ) -> None:
-    """Run the daemon until it is interrupted or terminated."""
-    from edge.service.daemon import Daemon
+    """Run the daemon until it is interrupted or terminated. SIGHUP reloads its configuration."""
+    from edge.cli.output import start_logging
+    from edge.service.serve import serve
 
-    flags = {"sockets.frames": frames, "sockets.readings": readings, "threads": threads}
-    chosen = configured(config, region, restore, **flags)
+    flags = {"sockets.frames": frames, "sockets.readings": readings, "sockets.history": history}
+    load = partial(configured, config, region, restore, threads=threads, state=state, **flags)
     if print_config:
-        print(chosen.to_toml(), end="")
+        print(load().to_toml(), end="")
         return
-    logging.basicConfig(level=logging.INFO, format="%(asctime)s %(levelname)s %(message)s")
+    start_logging()
     sys.setswitchinterval(_SWITCH_S)
-    daemon = Daemon(chosen)
-    for number in (signal.SIGINT, signal.SIGTERM):
-        signal.signal(number, lambda *_: daemon.stop())
-    daemon.run()
+    serve(load)
 
 
 def send(
-    source: Annotated[str, typer.Argument(help="A video, a folder of frames or a picture.")],
+    source: Annotated[
+        str | None,
+        typer.Argument(help="A video, folder or picture; an RTSP or HTTP URL; or /dev/videoN."),
+    ] = None,
     to: Annotated[
-        str, typer.Option(metavar="ENDPOINT", help="The daemon's frame socket.")
-    ] = endpoints.FRAMES,
+        str | None,
+        typer.Option(metavar="ENDPOINT", help=f"The daemon. [default: {endpoints.FRAMES}]"),
+    ] = None,
     camera: Annotated[
-        str | None, typer.Option(metavar="NAME", help="By default, the file's name.")
+        str | None, typer.Option(metavar="NAME", help="By default, the file's name, or `camera`.")
     ] = None,
     fps: Fps = 10.0,
+    config: ConfigFile = None,
+    key: Key = None,
+    server_key: ServerKey = None,
 ) -> None:
-    """Play a recording to the daemon at its own pace, as a camera would."""
+    """Bring a camera's frames to the daemon, or play a file to it at its own pace.
+
+    With no SOURCE, the camera's URL is taken from --config.
+    """
+    from edge.cli.output import start_logging
+    from edge.service.bridge import relay
+    from edge.store.live import is_live
+
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    is_file, name = bool(source and not is_live(source)), camera or "camera"
+    chosen = configured(config, cameras={name: {"url": source}} if source and not is_file else None)
+    own, to = chosen.sockets.key, to or chosen.sockets.frames
+    keys = _key_files(key, server_key) or ((own, own) if own else None)
+    if source and is_file:
+        _play(Path(source), to, camera, fps, keys)
+    elif job := chosen.bridge_job(name, to):
+        start_logging()
+        with suppress(KeyboardInterrupt):
+            relay(job.model_copy(update={"keys": keys}))
+    else:
+        raise EdgeError("give a file or a camera's URL, or --config and a --camera that has one")
+
+
+def _play(
+    path: Path, to: str, camera: str | None, fps: float, keys: tuple[Path, Path] | None
+) -> None:
     from itertools import chain
 
     from edge.cli.output import progress_bar, remark
     from edge.service.bridge import play
     from edge.store.footage import Footage, camera_name
+    from edge.wire.keys import Keys
     from edge.wire.sender import Sender
 
-    if "://" in source:
-        # The address is not repeated, since it may hold a password.
-        raise EdgeError("send takes a video file, a folder or a picture, not a URL")
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
-    footage = Footage(Path(source), fps, colour=True)
+    footage = Footage(path, fps, colour=True)
     frames = iter(footage)
-    first = next(frames)
-    with Sender(camera_name(footage.path) if camera is None else camera, to) as sender:
+    first, name = next(frames), camera_name(path) if camera is None else camera
+    with Sender(name, to, keys=keys and Keys(*keys)) as sender:
         if not sender.ready():
             remark(f"Waiting for a daemon at {to}")
         if not sender.ready(_DAEMON_WAIT_S):
-            raise EdgeError(f"no daemon at {to}; start one with `edge-lpr run`")
+            raise EdgeError(f"no daemon at {to} takes frames; start one, or check the keys")
         with progress_bar() as bar:
             task = bar.add_task("Sending", total=footage.length_s or None)
             for time_s in play(chain([first], frames), sender):
@@ -120,18 +162,34 @@ def watch(
         str, typer.Argument(help="The daemon's event socket.")
     ] = endpoints.READINGS,
     as_json: Json = False,
+    since: Annotated[
+        int | None, typer.Option(metavar="SEQ", help="Start after this event; 0 for all history.")
+    ] = None,
+    history: History = None,
+    key: Key = None,
+    server_key: ServerKey = None,
 ) -> None:
-    """Print the daemon's events as they come."""
+    """Print the daemon's events as they come, and any that were missed."""
     from edge.cli.output import remark, show
+    from edge.wire.keys import Keys
     from edge.wire.messages import to_json
     from edge.wire.subscriber import Subscriber
 
-    with Subscriber(endpoint) as subscriber:
+    files = _key_files(key, server_key)
+    with Subscriber(
+        endpoint, since=since, history=history, keys=files and Keys(*files)
+    ) as subscriber:
         if not subscriber.ready():
             remark(f"Waiting for a daemon at {endpoint}")
             subscriber.ready(None)
         remark(f"Watching {endpoint}")
-        while as_json:
-            print(to_json(subscriber.receive_map()), flush=True)
+        while as_json and (fields := subscriber.receive_map()):
+            print(to_json(fields), flush=True)
         for event in subscriber:
             show(event, as_json=False)
+
+
+def _key_files(key: Path | None, server_key: Path | None) -> tuple[Path, Path] | None:
+    if bool(key) != bool(server_key):
+        raise typer.BadParameter("--key and --server-key go together")
+    return (key, server_key) if key and server_key else None

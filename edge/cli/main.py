@@ -7,7 +7,7 @@ from typing import Annotated
 
 import typer
 
-from edge.cli import files, index, live
+from edge.cli import box, files, index, journal, live
 from edge.errors import EdgeError
 
 app = typer.Typer(
@@ -24,6 +24,11 @@ for command in (
     files.read,
     files.replay,
     files.evaluate,
+    box.record,
+    journal.search,
+    journal.erase,
+    box.doctor,
+    box.keys,
     index.index,
 ):
     app.command()(command)

@@ -5,6 +5,8 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from edge.wire import endpoints
+
 if TYPE_CHECKING:
     from edge.service.config import Config
 
@@ -22,13 +24,22 @@ Restore = Annotated[
         metavar="none|nbp|multiframe|all", help="How to restore doubtful plates. [default: all]"
     ),
 ]
+State = Annotated[
+    Path | None, typer.Option("--state", metavar="DIR", help="The daemon's own folder.")
+]
+Frames = Annotated[
+    str | None,
+    typer.Option(metavar="ENDPOINT", help=f"Where cameras send. [default: {endpoints.FRAMES}]"),
+]
+Key = Annotated[Path | None, typer.Option(metavar="FILE", help="This client's .key_secret.")]
+ServerKey = Annotated[Path | None, typer.Option(metavar="FILE", help="The daemon's .key.")]
 Jobs = Annotated[int, typer.Option("--threads", min=1, max=256, help="Inputs to work on at once.")]
 Crop = Annotated[bool, typer.Option("--crop", help="Each picture is one plate already.")]
 Fps = Annotated[float, typer.Option(min=0.01, help="The pace of a folder of frames.")]
 
 
 def configured(
-    path: Path | None, regions: list[str] | None, restore: str | None, **flags: object
+    path: Path | None, regions: list[str] | None = None, restore: str | None = None, **flags: object
 ) -> "Config":
     """The configuration, with flags named as `table.key` laid over it."""
     from edge.service.config import load_config

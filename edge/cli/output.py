@@ -1,5 +1,6 @@
 """Events on standard output; progress and complaints on standard error."""
 
+import logging
 import sys
 from collections.abc import Sequence
 from datetime import datetime
@@ -24,6 +25,12 @@ def progress_bar() -> Progress:
     )
 
 
+def start_logging() -> None:
+    from edge.service.bridge import LOG_FORMAT
+
+    logging.basicConfig(level=logging.INFO, format=LOG_FORMAT)
+
+
 def remark(text: str) -> None:
     print(_printable(text), file=sys.stderr, flush=True)
 
@@ -35,6 +42,9 @@ def complain(error: Exception) -> None:
 def show(event: events.Event, *, as_json: bool) -> None:
     if as_json:
         print(messages.to_json(messages.to_map(event)), flush=True)
+    elif isinstance(event, events.Gap):
+        cause = "the journal is another one" if event.reset else "retention has removed them"
+        print(f"Events after {event.after} may be missing: {cause}. Going on from {event.oldest}.")
     elif not isinstance(event, events.Status):
         print(_printable(f"{_place(event)}  {event.type:<9}  {_gist(event)}"), flush=True)
 

@@ -10,6 +10,7 @@ from edge.errors import EdgeError
 from edge.events import End, PipelineEvent, Reading, Unread
 from edge.pictures import to_grey
 from edge.pipeline import associate
+from edge.pipeline.aim import Aim
 from edge.pipeline.doubt import Doubt
 from edge.pipeline.evidence import View
 from edge.pipeline.passage import Moment, Passage
@@ -45,14 +46,17 @@ class Pipeline:
         camera: str = "camera",
         settings: Settings | None = None,
         *,
+        aim: Aim | None = None,
         source: str | None = None,
         id_prefix: str | None = None,
         repeats: Repeats | None = None,
         restore: Callable[[Doubt], Reading | Unread | None] = Doubt.resolve,
     ) -> None:
-        self._settings = settings or Settings()
+        self._settings, self._aim = settings or Settings(), aim or Aim()
+        if self._aim.regions is not None:
+            self._settings = self._settings.model_copy(update={"regions": self._aim.regions})
         self.models = load_models(self._settings.models)
-        self._reporter = Reporter(camera, source, self._settings, repeats or Repeats())
+        self._reporter = Reporter(camera, source, self._settings, self._aim, repeats or Repeats())
         prefix = id_prefix or secrets.token_hex(8)
         self._ids = (f"{prefix}-{number}" for number in count(1))
         self._restore = restore
@@ -76,7 +80,7 @@ class Pipeline:
         """
         if not (math.isfinite(time_s) and time_s >= self._time_s):
             raise EdgeError(f"time_s must not run backwards: {time_s} came after {self._time_s}")
-        grey = to_grey(image)
+        grey = self._aim.upright(to_grey(image))
         events = self.tick(time_s)
         now = Moment(time_s, round(time_s * 1e6) if time_us is None else time_us, received_us)
         if self._gate.admits(grey, time_s) or grey.shape != self._shape:
@@ -132,6 +136,7 @@ class Pipeline:
 
     def _search(self, grey: Image, now: Moment) -> None:
         detections = locate(self.models.detector, grey, self._settings.search_px, FAINT_LOGIT)
+        detections = [each for each in detections if self._aim.counts(each.box, grey.shape)]
         in_view = [p for p in self._passages if p.track.last_s == self._time_s or p.dismissed]
         followed = associate.follow_unread(in_view, detections, now.time_s)
         glimpses = []

@@ -32,7 +32,7 @@ class Doubt:
     settings: Settings
     answers: list["Answer"] = field(default_factory=list)
 
-    def stages(self) -> Iterator[tuple[Passes, float]]:
+    def stages(self) -> Iterator[tuple[str, Passes, float]]:
         """Each stage that is called for by the answers adopted so far, with its milliseconds."""
         # Numba is slow to load, and a run with no doubtful plate does without it.
         from edge.pipeline.case import Case
@@ -44,11 +44,15 @@ class Doubt:
         case = Case.of(passage)
         if passage.wants_nbp:
             restorer = Restorer(models, settings.favoured)
-            yield lambda budget: restorer.passes(case, budget), settings.nbp_ms
+            yield "nbp", lambda budget: restorer.passes(case, budget), settings.nbp_ms
         if passage.wants_multiframe:
             patches = open_patches(settings.patches or models.patches)
             rebuilder = Rebuilder(models, settings.favoured, patches)
-            yield lambda budget: rebuilder.passes(case, budget), settings.multiframe_ms
+            yield (
+                "multiframe",
+                lambda budget: rebuilder.passes(case, budget),
+                settings.multiframe_ms,
+            )
 
     def adopt(self, answer: "Answer") -> None:
         self.answers.append(answer)
@@ -56,7 +60,7 @@ class Doubt:
 
     def resolve(self) -> Reading | Unread | None:
         """Restores with the whole budget and no clock, so that the outcome is always the same."""
-        for passes, work_ms in self.stages():
+        for _, passes, work_ms in self.stages():
             for answer in passes(Budget(work_ms)):
                 self.adopt(answer)
         return self.conclude()

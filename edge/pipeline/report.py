@@ -5,6 +5,7 @@ from typing import Any
 
 from edge.events import Departure, End, Reading, Sighting, Unread
 from edge.pictures import encode_jpeg
+from edge.pipeline.aim import Aim
 from edge.pipeline.passage import Passage
 from edge.pipeline.settings import Settings
 from edge.vision.diagnose import diagnose
@@ -35,10 +36,10 @@ class Repeats:
 
 class Reporter:
     def __init__(
-        self, camera: str, source: str | None, settings: Settings, repeats: Repeats
+        self, camera: str, source: str | None, settings: Settings, aim: Aim, repeats: Repeats
     ) -> None:
         self._camera, self._source = camera, source
-        self._settings, self._repeats = settings, repeats
+        self._settings, self._aim, self._repeats = settings, aim, repeats
 
     def sighting(self, passage: Passage) -> Sighting:
         return Sighting(**self._whereabouts(passage), **self._text(passage))
@@ -73,11 +74,12 @@ class Reporter:
         return {
             "id": passage.id,
             "camera": self._camera,
-            "box": best.glimpse.box.rounded(),
+            "box": self._aim.as_sent(best.glimpse.box, best.glimpse.frame_shape).rounded(),
             "first_us": passage.first.time_us,
             "last_us": last.time_us,
             "frames": passage.track.frames,
             "direction": passage.track.direction,
+            "movement": self._aim.movement(passage.track.direction),
             "received_us": last.received_us,
             "clock_skew_us": skew_us if abs(skew_us) > _SKEW_US else None,
             "source": self._source,

@@ -26,12 +26,15 @@ def _pattern(text: str) -> str:
     return text
 
 
+Region = Annotated[str, AfterValidator(_known_region)]
+
+
 class Settings(BaseModel, frozen=True, extra="forbid", allow_inf_nan=False):
     """The `[reading]` table of docs/configure.md."""
 
     report_at: float = Field(default=0.5, gt=0, le=1)
     sure_at: float = Field(default=0.9, gt=0, le=1)
-    regions: tuple[Annotated[str, AfterValidator(_known_region)], ...] = ()
+    regions: tuple[Region, ...] = ()
     formats: tuple[Annotated[str, AfterValidator(_pattern)], ...] = ()
     search_px: int = Field(default=960, ge=160, le=8192)
     still_s: float = Field(default=3.0, gt=0)

@@ -3,8 +3,11 @@
 Numba checks only a kernel's own file for changes: after editing gaussians.py, delete __pycache__.
 """
 
+import pickle
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
+from functools import cache
+from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
@@ -22,9 +25,20 @@ _OPTIONS: dict[str, Any] = {
 def kernel(function: F, **options: Any) -> F:
     """Compiles on first use, to code that releases the GIL and is kept on disk."""
     try:
-        return cast(F, numba.njit(cache=True, **_OPTIONS, **options)(function))
+        compiled: Any = numba.njit(cache=True, **_OPTIONS, **options)(function)
     except RuntimeError:  # There is no folder that it may write to.
         return cast(F, numba.njit(**_OPTIONS, **options)(function))
+    _drop_cut_files(compiled.stats.cache_path)
+    return cast(F, compiled)
+
+
+@cache
+def _drop_cut_files(folder: str) -> None:
+    """A power cut can leave them empty or full of zeros, and numba would fail at every start."""
+    for path in Path(folder).glob("*.nb[ic]"):
+        with suppress(OSError):
+            if not path.read_bytes().endswith(pickle.STOP):
+                path.unlink()
 
 
 def leaf(function: F) -> F:

@@ -1,115 +1,176 @@
-"""The daemon: one thread drains the frame socket, workers read, and the caller's publishes."""
+"""The daemon: it joins the threads that take, read, keep and record, and itself publishes."""
 
-import ipaddress
 import logging
 import queue
+import secrets
 import threading
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import ExitStack, suppress
+from dataclasses import replace
 
 import zmq
 
-from edge.errors import EdgeError
 from edge.events import CameraChange, Event, Status
-from edge.service import ingest
+from edge.service import history
 from edge.service.backlog import Backlog
+from edge.service.bridges import Bridges
 from edge.service.config import Config
+from edge.service.door import Door
 from edge.service.drops import Drops
+from edge.service.faults import Faults
 from edge.service.health import Health
+from edge.service.ingest import Ingest
+from edge.service.keeper import Keeper
+from edge.service.metrics import Metrics
+from edge.service.monitor import monitoring
+from edge.service.notify import Watchdog, notify
 from edge.service.publisher import Publisher
+from edge.service.recorder import Recorder
 from edge.service.restoring import Restoring
-from edge.service.workers import Workers
+from edge.service.workers import Outlets, Workers
+from edge.store.state import State
 from edge.vision.models import load_models
-from edge.wire import sockets
 
 _log = logging.getLogger(__name__)
 
 _TICK_S = 0.1
 _DRAIN_S = 5.0
+STUCK_S = 5.0
 
 
 class Daemon:
     """Listens from its creation; `run` serves until `stop`, and closes the sockets."""
 
     def __init__(self, config: Config) -> None:
-        self._config = config
-        for endpoint in (config.sockets.frames, config.sockets.readings):
-            if not config.sockets.insecure and _is_exposed(endpoint):
-                raise EdgeError(
-                    f"{endpoint} would be open to the network, with no encryption or keys; "
-                    "to accept that, set insecure = true under [sockets]"
-                )
+        self._config, self._run = config, secrets.token_hex(8)
         self._model_version = load_models(config.reading.models).version
-        self._events: queue.SimpleQueue[Event] = queue.SimpleQueue()
-        self._restoring = Restoring(config.reading, self._events.put)
-        with ExitStack() as opened:
-            self._frames = ingest.listen(config.sockets.frames, config.limits)
-            opened.callback(sockets.close, self._frames)
-            self._publisher = Publisher(config.sockets.readings, config.node)
-            opened.callback(sockets.close, self._publisher.socket)
-            self._sockets = opened.pop_all()
-        self.frames_endpoint = self._frames.get_string(zmq.LAST_ENDPOINT)
-        self.readings_endpoint = self._publisher.socket.get_string(zmq.LAST_ENDPOINT)
-
-        self._stopping = threading.Event()
-        self._health = Health(config.limits.max_cameras)
-        self._drops = Drops(self._health)
+        self._outbox: queue.SimpleQueue[Event] = queue.SimpleQueue()
+        self._stopping, self._finished = threading.Event(), threading.Event()
+        self._health, self._faults = Health(config.limits.max_cameras, config.cameras), Faults()
+        self._drops, self._metrics = Drops(self._health), Metrics(self._health, self._faults)
         self._backlog = Backlog(round(config.limits.queue_mb * 1e6))
-        self._ingest = ingest.Ingest(config.limits, self._backlog, self._health, self._drops)
+        self._restoring = Restoring(config.reading, self._emit, self._faults, self._metrics)
+        with ExitStack() as opened:
+            self._open(opened)
+            self._opened = opened.pop_all()
         self._workers = Workers(
             config,
             self._backlog,
             self._health,
             self._drops,
-            self._events.put,
-            self._restoring.submit,
+            self._metrics,
+            Outlets(self._emit, self._restoring.submit, self._recorder.add),
         )
-        self._status_due_s = 0.0
+        self._seq, self._status_due_s, self._watchdog = self._keeper.last_seq, 0.0, Watchdog()
+
+    def _open(self, opened: ExitStack) -> None:
+        config, sockets = self._config, self._config.sockets
+        door = opened.enter_context(
+            Door(config, lambda why: self._drops.add(None, "forbidden", why))
+        )
+        self._ingest = Ingest(config, door, self._backlog, self._health, self._drops)
+        self._publisher = Publisher(sockets.readings, door)
+        self._history = door.listen(
+            zmq.ROUTER, sockets.history_endpoint, history.OPTIONS, "subscriber"
+        )
+        self.frames_endpoint, self.readings_endpoint = (
+            self._ingest.endpoint,
+            self._publisher.endpoint,
+        )
+        self.history_endpoint = self._history.get_string(zmq.LAST_ENDPOINT)
+        door.check_open(sockets.metrics, keyless=True)
+        state = State(config.state)
+        opened.callback(state.close)
+        self._keeper = Keeper(
+            state, self._run, config.retention, self._outbox.put, self._faults, self._metrics
+        )
+        opened.callback(self._keeper.close)
+        self._recorder = Recorder(state, self._run, config, self._faults)
+        self._bridges = Bridges(config.bridge_jobs(self.frames_endpoint))
+        opened.callback(self._bridges.close)
 
     def stop(self) -> None:
         """May be called from any thread, or a signal handler."""
         self._stopping.set()
 
     def run(self) -> None:
-        _log.info(
-            "ready: frames on %s, readings on %s, models %s",
-            self.frames_endpoint,
-            self.readings_endpoint,
-            self._model_version,
-        )
-        with self._sockets, ThreadPoolExecutor(1 + self._config.threads) as threads:
+        with self._opened as opened, ThreadPoolExecutor(4 + self._config.threads) as threads:
+            self._announce(opened)
             self._restoring.start()
-            intake = threads.submit(self._ingest.run, self._frames, self._stopping)
-            workers = [threads.submit(self._workers.run) for _ in range(self._config.threads)]
-            tasks: list[Future[None]] = [intake, *workers]
+            state, suspect, finished = self._config.state, self._keeper.suspect, self._finished
+            intake = threads.submit(self._ingest.run, self._stopping)
+            reading = [threads.submit(self._workers.run) for _ in range(self._config.threads)]
+            keeper = threads.submit(self._keeper.run, finished)
+            closing = threading.Event()
+            others = [
+                threads.submit(self._recorder.run, closing),
+                threads.submit(history.serve, self._history, state, suspect, closing),
+            ]
+            tasks = [intake, *reading, keeper, *others]
             try:
-                self._publish_until(lambda: any(task.done() for task in tasks))
+                self._publish_until(lambda: any(task.done() for task in tasks), ticking=True)
             finally:
-                self.stop()
-                intake.exception()
-                self._workers.give_up_s = time.monotonic() + _DRAIN_S
-                self._backlog.close()
-            self._publish_until(lambda: all(task.done() for task in tasks), ticking=False)
-            self._workers.shut_down()
-            self._restoring.close()
-            while not self._events.empty():
-                self._publisher.publish(self._events.get())
-            self._publish_status()
-            self._drops.sum_up(last=True)
+                try:
+                    self._wind_down(intake, reading, keeper)
+                finally:
+                    finished.set()
+                    closing.set()
             for task in tasks:
                 task.result()
         _log.info("stopped")
 
-    def _publish_until(self, done: Callable[[], bool], *, ticking: bool = True) -> None:
+    def _announce(self, opened: ExitStack) -> None:
+        metrics = "nowhere"
+        if endpoint := self._config.sockets.metrics:
+            try:
+                metrics = opened.enter_context(
+                    monitoring(endpoint, self._metrics.registry, self._status)
+                )
+            except OSError as error:  # Plates matter more than their statistics.
+                _log.error("cannot serve metrics on %s: %s", endpoint, error.strerror)
+        _log.info(
+            "ready: frames on %s, readings on %s, history on %s, metrics on %s, state in %s,"
+            " models %s",
+            *(self.frames_endpoint, self.readings_endpoint, self.history_endpoint, metrics),
+            *(self._config.state, self._model_version),
+        )
+        notify("READY=1")
+
+    def _wind_down(
+        self, intake: Future[None], reading: Sequence[Future[None]], keeper: Future[None]
+    ) -> None:
+        """Each stage ends only when those before it have given it all that they had."""
+        self.stop()
+        intake.exception()
+        self._workers.give_up_s = time.monotonic() + _DRAIN_S
+        self._backlog.close()
+        self._publish_until(lambda: all(task.done() for task in reading))
+        self._workers.shut_down()
+        self._restoring.close()
+        self._finished.set()
+        self._publish_until(lambda: keeper.done() and self._outbox.empty())
+        self._publish(self._status())
+        self._drops.sum_up(last=True)
+
+    def _emit(self, event: Event) -> None:
+        self._keeper.submit(replace(event, node=self._config.node, run=self._run))
+
+    def _publish_until(self, done: Callable[[], bool], *, ticking: bool = False) -> None:
         tick_due_s = 0.0
         while not done():
             with suppress(queue.Empty):
-                self._publisher.publish(self._events.get(timeout=_TICK_S / 2))
+                self._publish(self._outbox.get(timeout=_TICK_S / 2))
             if ticking and time.monotonic() >= tick_due_s:
                 tick_due_s = time.monotonic() + _TICK_S
                 self._tick()
+
+    def _publish(self, event: Event) -> None:
+        self._publisher.publish(event)
+        self._seq = event.seq or self._seq
+        self._metrics.published(event)
+        self._recorder.published(event)
 
     def _tick(self) -> None:
         now_s = time.monotonic()
@@ -119,26 +180,26 @@ class Daemon:
             _log.log(
                 logging.INFO if state == "ok" else logging.WARNING, "camera %s is %s", camera, state
             )
-            self._publisher.publish(
-                CameraChange(camera=camera, state=state, time_us=time.time_ns() // 1000)
-            )
+            self._emit(CameraChange(camera=camera, state=state, time_us=time.time_ns() // 1000))
+        if now_s - min(self._ingest.turned_s, self._workers.busy_since_s(now_s)) < STUCK_S:
+            self._faults.clear("reading")
+            self._watchdog.feed()
+        else:
+            self._faults.report("reading", f"a frame has taken over {STUCK_S:g} s")
+        self._bridges.tend(self._health.idle_s(now_s))
         if self._publisher.has_newcomer() or now_s >= self._status_due_s:
-            self._publish_status()
+            self._status_due_s = now_s + self._config.status_s
+            self._publish(self._status())
 
-    def _publish_status(self) -> None:
-        now_s = time.monotonic()
-        self._status_due_s = now_s + self._config.status_s
-        cameras, dropped = self._health.summary(now_s)
-        self._publisher.publish(
-            Status(time_us=time.time_ns() // 1000, cameras=cameras, dropped=dropped)
+    def _status(self) -> Status:
+        cameras, dropped = self._health.summary(time.monotonic())
+        return Status(
+            node=self._config.node,
+            run=self._run,
+            seq=self._seq,
+            time_us=time.time_ns() // 1000,
+            cameras=cameras,
+            dropped=dropped,
+            faults=self._faults.now(),
+            history=self.history_endpoint,
         )
-
-
-def _is_exposed(endpoint: str) -> bool:
-    scheme, separator, address = endpoint.partition("://")
-    if scheme == "ipc" or not separator:
-        return False
-    try:
-        return not ipaddress.ip_address(address.rpartition(":")[0].strip("[]")).is_loopback
-    except ValueError:
-        return True

@@ -1,7 +1,9 @@
 """A simulated camera, the real daemon and a subscriber, over real sockets."""
 
+import tempfile
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 from threading import Event as Flag
 
 import numpy as np
@@ -23,12 +25,14 @@ class Demo:
     def __init__(self, vehicles: int, seed: int) -> None:
         self._road = Road(traffic(vehicles, np.random.default_rng(seed)), seed=seed)
         self.plates = [vehicle.plate.text for vehicle in self._road.vehicles if vehicle.plate]
-        self.daemon = Daemon(Config(sockets=Sockets(frames=_ANY_PORT, readings=_ANY_PORT)))
+        self._state = tempfile.TemporaryDirectory(prefix="edge-lpr-")
+        sockets = Sockets(frames=_ANY_PORT, readings=_ANY_PORT, metrics="")
+        self.daemon = Daemon(Config(state=Path(self._state.name), sockets=sockets))
         self._abandoned = Flag()
 
     def events(self) -> Iterator[Event]:
         """What a subscriber receives, until the last vehicle has passed."""
-        with ThreadPoolExecutor() as threads:
+        with self._state, ThreadPoolExecutor() as threads:
             serving = threads.submit(self.daemon.run)
             try:
                 with Subscriber(self.daemon.readings_endpoint, connect_s=_CONNECT_S) as subscriber:

@@ -6,9 +6,7 @@ from dataclasses import dataclass
 from edge.arrays import Image
 from edge.events import End, PipelineEvent
 from edge.pipeline.core import Pipeline
-from edge.pipeline.doubt import Doubt
 from edge.pipeline.report import Repeats
-from edge.pipeline.settings import Settings
 from edge.service.backlog import Arrival
 from edge.service.clock import StreamClock
 
@@ -26,8 +24,8 @@ class _Stream:
 class Feed:
     """Each stream that uses the camera's name is tracked apart."""
 
-    def __init__(self, camera: str, settings: Settings, defer: Callable[[Doubt], None]) -> None:
-        self._camera, self._settings, self._defer = camera, settings, defer
+    def __init__(self, open_pipeline: Callable[[Repeats], Pipeline]) -> None:
+        self._open_pipeline = open_pipeline
         self._streams: dict[str | None, _Stream] = {}
         self._repeats = Repeats()
 
@@ -38,9 +36,7 @@ class Feed:
                 events = self.end(
                     min(self._streams, key=lambda s: self._streams[s].clock.arrived_s)
                 )
-            pipeline = Pipeline(
-                self._camera, self._settings, repeats=self._repeats, restore=self._defer
-            )
+            pipeline = self._open_pipeline(self._repeats)
             self._streams[header.stream] = _Stream(pipeline, StreamClock(arrival.arrived_s))
         stream = self._streams[header.stream]
         stream.clock.advance(header.time_us, arrival.arrived_s)
@@ -58,5 +54,5 @@ class Feed:
     def end(self, stream: str | None, end: End = "lost") -> list[PipelineEvent]:
         return self._streams.pop(stream).pipeline.finish(end) if stream in self._streams else []
 
-    def shut_down(self) -> list[PipelineEvent]:
-        return [event for stream in list(self._streams) for event in self.end(stream, "shutdown")]
+    def finish(self, end: End) -> list[PipelineEvent]:
+        return [event for stream in list(self._streams) for event in self.end(stream, end)]

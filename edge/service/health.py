@@ -2,8 +2,10 @@
 
 import math
 import threading
+import time
 import zlib
 from collections import Counter
+from collections.abc import Collection
 from dataclasses import dataclass, field
 
 from edge.events import CameraState, CameraStatus
@@ -14,6 +16,7 @@ FROZEN_S = 10.0
 """A camera that sends the very same bytes for this long is frozen."""
 _LINGER_S = 5.0
 """Overload and conflict are reported until this long after their last sign."""
+_BURST_S = 5.0
 _FORGET_S = 60.0
 """A camera that has been silent for this long gives up its place, if another needs it."""
 
@@ -23,14 +26,19 @@ class _Camera:
     heard_s: float
     frames: int = 0
     dropped: Counter[str] = field(default_factory=Counter)
-    announced: CameraState = "silent"
+    announced: CameraState | None = "silent"
     frame_s: float = -math.inf
     changed_s: float = -math.inf
     overloaded_s: float = -math.inf
     conflict_s: float = -math.inf
+    paid_s: float = -math.inf
+    """When its frames so far would have ended, at the greatest rate."""
     checksum: int | None = None
     streams: dict[str | None, tuple[float, int | None]] = field(default_factory=dict)
     """The live streams, in the order of their last frames, with its time and number."""
+
+    def idle_s(self, now_s: float) -> float:
+        return round(now_s - (self.frame_s if self.frames else self.heard_s), 3)
 
     def state(self, now_s: float) -> CameraState:
         if now_s - self.frame_s > LOST_S:
@@ -45,9 +53,10 @@ class _Camera:
 class Health:
     """Shared by all threads."""
 
-    def __init__(self, max_cameras: int) -> None:
-        self._max_cameras = max_cameras
-        self._cameras: dict[str, _Camera] = {}
+    def __init__(self, max_cameras: int, expected: Collection[str] = ()) -> None:
+        """An `expected` camera keeps its place, and is reported as silent if it never sends."""
+        self._max_cameras, self._expected = max_cameras, expected
+        self._cameras = {name: _Camera(time.monotonic(), announced=None) for name in expected}
         self._dropped: Counter[str] = Counter()
         self._lock = threading.Lock()
 
@@ -62,13 +71,26 @@ class Health:
                 idle = [
                     other
                     for other, camera in self._cameras.items()
-                    if now_s - camera.heard_s > _FORGET_S or not camera.frames
+                    if other not in self._expected
+                    and (now_s - camera.heard_s > _FORGET_S or not camera.frames)
                 ]
                 if not idle:
                     return False
                 del self._cameras[min(idle, key=lambda other: self._cameras[other].heard_s)]
             self._cameras.setdefault(name, _Camera(now_s)).heard_s = now_s
             return True
+
+    def within_rate(self, name: str, fps: float, now_s: float) -> bool:
+        with self._lock:
+            camera = self._cameras[name]
+            if camera.paid_s > now_s + _BURST_S:
+                return False
+            camera.paid_s = max(camera.paid_s, now_s) + 1 / fps
+            return True
+
+    def idle_s(self, now_s: float) -> dict[str, float]:
+        with self._lock:
+            return {name: camera.idle_s(now_s) for name, camera in self._cameras.items()}
 
     def arrived(self, arrival: Arrival) -> None:
         header, now_s = arrival.header, arrival.arrived_s
@@ -103,7 +125,10 @@ class Health:
         changes = {}
         with self._lock:
             for name, camera in self._cameras.items():
-                if (state := camera.state(now_s)) != camera.announced:
+                starting = (
+                    not (camera.announced or camera.frames) and camera.idle_s(now_s) < _LINGER_S
+                )
+                if (state := camera.state(now_s)) != camera.announced and not starting:
                     changes[name] = camera.announced = state
         return changes
 
@@ -111,7 +136,9 @@ class Health:
         """Each camera's status, and the drops of all cameras and of none."""
         with self._lock:
             cameras = {
-                name: CameraStatus(camera.state(now_s), camera.frames, dict(camera.dropped))
+                name: CameraStatus(
+                    camera.state(now_s), camera.frames, dict(camera.dropped), camera.idle_s(now_s)
+                )
                 for name, camera in self._cameras.items()
             }
             return cameras, dict(self._dropped)

@@ -1,45 +1,91 @@
-"""Drains the frame socket into the backlog."""
+"""Drains the frame sockets into the backlog."""
 
 import threading
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Mapping, Sequence
+from functools import partial
 
 import zmq
 
 from edge.errors import FrameError
 from edge.service.backlog import Arrival, Backlog
-from edge.service.config import Limits
+from edge.service.config import Config
+from edge.service.door import Door
 from edge.service.drops import Drops
 from edge.service.health import Health
-from edge.wire import frames, sockets
+from edge.wire import frames, imagezmq, sockets
 
 _POLL_MS = 100
 _LAST_CALL_S = 0.5
-
-
-def listen(endpoint: str, limits: Limits) -> sockets.Socket:
-    # ZeroMQ cuts off a larger message in silence, so ours comes first, and names the camera.
-    largest = round(max(4 * limits.max_frame_mb, 128) * 1e6)
-    return sockets.bound(zmq.PULL, endpoint, {zmq.MAXMSGSIZE: largest, zmq.RCVHWM: 4})
+Parser = Callable[[bytes], Mapping[object, object]]
 
 
 class Ingest:
-    def __init__(self, limits: Limits, backlog: Backlog, health: Health, drops: Drops) -> None:
-        self._limits, self._backlog, self._health, self._drops = limits, backlog, health, drops
+    """Listens from its creation, until the door closes."""
 
-    def run(self, socket: sockets.Socket, stopping: threading.Event) -> None:
-        while not stopping.is_set():
-            if socket.poll(_POLL_MS):
-                self._take(socket.recv_multipart())
-        deadline_s = time.monotonic() + _LAST_CALL_S
-        while time.monotonic() < deadline_s and socket.poll(10):
-            self._take(socket.recv_multipart())
+    def __init__(
+        self, config: Config, door: Door, backlog: Backlog, health: Health, drops: Drops
+    ) -> None:
+        self._limits, self._door = config.limits, door
+        self._backlog, self._health, self._drops = backlog, health, drops
+        self.turned_s = time.monotonic()
+        # ZeroMQ cuts off a larger message in silence, so ours comes first, and names the camera.
+        options = {
+            zmq.MAXMSGSIZE: round(max(2 * self._limits.max_frame_mb, 64) * 1e6),
+            zmq.RCVHWM: 4,
+        }
+        own = door.listen(zmq.PULL, config.sockets.frames, options, "camera")
+        self.endpoint = own.get_string(zmq.LAST_ENDPOINT)
+        self._takers: dict[sockets.Socket, Callable[[sockets.Socket], None]] = {own: self._from_own}
+        if config.sockets.imagezmq:
+            hub = door.listen(zmq.ROUTER, config.sockets.imagezmq, options, None)
+            self._takers[hub] = self._from_requester
+        for name, camera in config.cameras.items():
+            if camera.url and camera.url.startswith(imagezmq.SCHEME):
+                address = "tcp://" + camera.url.removeprefix(imagezmq.SCHEME)
+                socket = sockets.connected(zmq.SUB, address, options)
+                door.callback(sockets.close, socket)
+                socket.subscribe(b"")
+                self._takers[socket] = partial(self._from_publisher, name)
 
-    def _take(self, parts: Sequence[bytes]) -> None:
+    def run(self, stopping: threading.Event) -> None:
+        poller, deadline_s = zmq.Poller(), float("inf")
+        for socket in self._takers:
+            poller.register(socket, zmq.POLLIN)
+        while time.monotonic() < deadline_s:
+            self.turned_s = time.monotonic()
+            if stopping.is_set():
+                deadline_s = min(deadline_s, self.turned_s + _LAST_CALL_S)
+            ready = poller.poll(10 if stopping.is_set() else _POLL_MS)
+            if not ready and deadline_s < float("inf"):
+                return
+            for socket, _ in ready:
+                self._takers[socket](socket)
+
+    def _from_own(self, socket: sockets.Socket) -> None:
+        if not self._door.locked:
+            self._take(frames.unpack_map, socket.recv_multipart())
+            return
+        parts = socket.recv_multipart(copy=False)
+        key = str(parts[0].get("User-Id"))
+        self._take(frames.unpack_map, [part.bytes for part in parts[:2]], key)
+
+    def _from_requester(self, socket: sockets.Socket) -> None:
+        sender, *parts = socket.recv_multipart()
+        socket.send_multipart([sender, b"", b"OK"])
+        self._take(partial(imagezmq.as_frame, camera=None), parts[1:] or [b""])
+
+    def _from_publisher(self, camera: str, socket: sockets.Socket) -> None:
+        self._take(partial(imagezmq.as_frame, camera=camera), socket.recv_multipart())
+
+    def _take(self, parse: Parser, parts: Sequence[bytes], key: str | None = None) -> None:
         now_s, camera = time.monotonic(), None
         try:
-            fields = frames.unpack_map(parts[0])
+            fields = parse(parts[0])
             camera = frames.camera_in(fields)
+            if camera and key is not None and not self._door.may_send(key, camera):
+                self._drops.add(None, "forbidden", f"the key {key} may not send as {camera}")
+                return
             if camera and not self._health.admit(camera, now_s):
                 detail = f"limits.max_cameras is {self._limits.max_cameras}"
                 self._drops.add(camera, "too_many_cameras", detail)
@@ -51,7 +97,7 @@ class Ingest:
         image = parts[1] if len(parts) > 1 else b""
         try:
             if image or not header.eos:
-                self._check(header, image)
+                self._check(header, image, now_s)
         except FrameError as error:
             self._drops.add(camera, error.fault, str(error))
             image = b""
@@ -63,7 +109,7 @@ class Ingest:
                     shed.header.camera, "overload", "frames come faster than they are read"
                 )
 
-    def _check(self, header: frames.Header, image: bytes) -> None:
+    def _check(self, header: frames.Header, image: bytes, now_s: float) -> None:
         if not image:
             raise FrameError("malformed", "the second part, the image, is missing or empty")
         frames.check_image(header, image, self._limits.max_pixels)
@@ -71,3 +117,5 @@ class Ingest:
             raise FrameError(
                 "too_large", f"{len(image)} bytes is over the limit of {limit_mb:g} MB"
             )
+        if not self._health.within_rate(header.camera, self._limits.max_fps, now_s):
+            raise FrameError("too_fast", f"limits.max_fps is {self._limits.max_fps:g}")

@@ -2,20 +2,26 @@
 
 import hashlib
 import os
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
+from itertools import count
 from pathlib import Path
 
 from edge.arrays import Image
 from edge.errors import EdgeError, naming
 from edge.events import PipelineEvent, Reading, Unread
 from edge.pictures import MAX_PIXELS, check_size, to_grey
+from edge.pipeline.aim import Aim
 from edge.pipeline.core import Pipeline
 from edge.pipeline.doubt import Doubt
+from edge.pipeline.report import Repeats
 from edge.pipeline.settings import Settings
 from edge.store.footage import FOLDER_FPS, Footage, camera_name
+from edge.store.recording import recordings_at
 from edge.store.stills import load_still
 
 Picture = Image | str | os.PathLike[str]
+Drawing = Callable[[str], Path] | None
+"""Gives the file in which a restored passage is explained, from its id."""
 
 
 def read_image(
@@ -40,13 +46,31 @@ def replay(
     max_pixels: int = MAX_PIXELS,
     progress: Callable[[float], None] | None = None,
     explain: Path | None = None,
+    aims: Mapping[str, Aim] | None = None,
 ) -> Iterator[PipelineEvent]:
-    """The events in a video, or in a folder of frames taken at `fps`.
+    """The events in a video, a recording, or a folder of recordings or of frames taken at `fps`.
 
     A damaged input gives all its sound events before it raises. `progress` is told the share done.
-    Each restored passage is drawn in the folder `explain`.
+    Each restored passage is drawn in the folder `explain`. `aims` are by cameras' names.
     """
-    pipeline = pipeline_for(path, settings, drawings_in(explain))
+    drawing, aims, streams = drawings_in(explain), aims or {}, count()
+    if recordings := recordings_at(Path(path)):
+        from edge.service.playback import play_back
+
+        def open_pipeline(camera: str, repeats: Repeats) -> Pipeline:
+            return Pipeline(
+                camera,
+                settings,
+                aim=aims.get(camera),
+                source=os.fspath(path),
+                id_prefix=f"{_id_prefix(Path(path))}-{next(streams)}",
+                repeats=repeats,
+                restore=_restorer(drawing),
+            )
+
+        yield from play_back(recordings, open_pipeline, max_pixels, progress or (lambda _: None))
+        return
+    pipeline = pipeline_for(path, settings, drawing, aims.get(camera_name(Path(path))))
     footage = Footage(Path(path), fps, max_pixels)
     try:
         for image, time_s in footage:
@@ -67,7 +91,7 @@ def grey_picture(image: Picture, max_pixels: int) -> Image:
     return grey
 
 
-def drawings_in(folder: Path | None) -> Callable[[str], Path] | None:
+def drawings_in(folder: Path | None) -> Drawing:
     if folder is None:
         return None
     with naming(folder):
@@ -76,18 +100,27 @@ def drawings_in(folder: Path | None) -> Callable[[str], Path] | None:
 
 
 def pipeline_for(
-    source: Picture, settings: Settings | None, drawing: Callable[[str], Path] | None = None
+    source: Picture, settings: Settings | None, drawing: Drawing = None, aim: Aim | None = None
 ) -> Pipeline:
-    """Ids follow from the path, so that a second run gives the very same events.
-
-    `drawing` gives the file in which a restored passage is explained, from its id.
-    """
     camera, name, prefix = "camera", None, None
     if isinstance(source, str | os.PathLike):
-        camera, name = camera_name(Path(source)), os.fspath(source)
-        prefix = hashlib.sha256(bytes(Path(source).absolute())).hexdigest()[:16]
+        camera, name, prefix = (
+            camera_name(Path(source)),
+            os.fspath(source),
+            _id_prefix(Path(source)),
+        )
+    restore = _restorer(drawing)
+    return Pipeline(camera, settings, aim=aim, source=name, id_prefix=prefix, restore=restore)
+
+
+def _id_prefix(path: Path) -> str:
+    """Ids follow from the path, so that a second run gives the very same events."""
+    return hashlib.sha256(bytes(path.absolute())).hexdigest()[:16]
+
+
+def _restorer(drawing: Drawing) -> Callable[[Doubt], Reading | Unread | None]:
     if drawing is None:
-        return Pipeline(camera, settings, source=name, id_prefix=prefix)
+        return Doubt.resolve
     from edge.service.explain import explain_passage
 
     def restore_and_draw(doubt: Doubt) -> Reading | Unread | None:
@@ -95,4 +128,4 @@ def pipeline_for(
             explain_passage(doubt, drawing(word.id))
         return word
 
-    return Pipeline(camera, settings, source=name, id_prefix=prefix, restore=restore_and_draw)
+    return restore_and_draw

@@ -9,6 +9,7 @@ import threading
 import time
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor, wait
+from contextlib import suppress
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
@@ -17,6 +18,8 @@ from edge.events import Event
 from edge.pipeline.budget import Budget
 from edge.pipeline.doubt import Doubt, Passes
 from edge.pipeline.settings import Settings
+from edge.service.faults import Faults
+from edge.service.metrics import Metrics
 from edge.vision.models import load_models
 
 if TYPE_CHECKING:
@@ -28,6 +31,7 @@ MAX_WAITING = 64
 UNHURRIED = 8
 """With more plates than this waiting, each gets that much less time."""
 _NICENESS = 5
+_RETRY_S = 300
 _COMPILE = sys.executable, "-P", "-m", "edge.restore.warm"
 
 
@@ -35,8 +39,11 @@ class Restoring:
     """One thread restores, at low priority. Another keeps its time: however that one is held up,
     the best answer so far goes out at the deadline."""
 
-    def __init__(self, settings: Settings, emit: Callable[[Event], None]) -> None:
-        self._settings, self._emit = settings, emit
+    def __init__(
+        self, settings: Settings, emit: Callable[[Event], None], faults: Faults, metrics: Metrics
+    ) -> None:
+        self._settings, self._emit, self._faults, self._metrics = settings, emit, faults, metrics
+        self._closing, self._lock = threading.Event(), threading.Lock()
         self._waiting: queue.Queue[Doubt | None] = queue.Queue(MAX_WAITING)
         self._worker = ThreadPoolExecutor(1, initializer=_give_way)
         self._timekeeper = threading.Thread(target=self._keep_time, daemon=True)
@@ -45,11 +52,8 @@ class Restoring:
 
     def start(self) -> None:
         if not self._compiled:
-            # Compiling holds the GIL for seconds, so another process does it.
             _log.info("compiling the restorer; until that is done, plates are only read directly")
-            self._compiler = subprocess.Popen(_COMPILE, process_group=0)
-            os.setpriority(os.PRIO_PROCESS, self._compiler.pid, 19)
-            self._worker.submit(self._await_compiler, self._compiler)
+            self._worker.submit(self._compile)
         self._timekeeper.start()
 
     def submit(self, doubt: Doubt) -> None:
@@ -63,18 +67,30 @@ class Restoring:
         """Gives every waiting plate its final word."""
         self._waiting.put(None)
         self._timekeeper.join()
-        if self._compiler:
-            self._compiler.terminate()
+        with self._lock:
+            self._closing.set()
+            if self._compiler:
+                self._compiler.terminate()
         self._worker.shutdown()
 
-    def _await_compiler(self, compiler: "subprocess.Popen[bytes]") -> None:
-        if compiler.wait() == 0 and _load_kernels(self._settings):
-            self._compiled = True
-            _log.info("the restorer is ready")
-        elif compiler.returncode >= 0:
-            _log.error(
-                "no restoration: set NUMBA_CACHE_DIR to a folder that the daemon may write to"
-            )
+    def _compile(self) -> None:
+        """Compiling holds the GIL for seconds, so another process does it."""
+        while True:
+            with self._lock:
+                if self._closing.is_set():
+                    return
+                self._compiler = subprocess.Popen(
+                    _COMPILE, stderr=subprocess.DEVNULL, process_group=0
+                )
+            if self._compiler.wait() == 0 and _load_kernels(self._settings):
+                self._compiled = True
+                self._faults.clear("restorer")
+                _log.info("the restorer is ready")
+                return
+            if not self._closing.is_set():
+                cause = "its code cannot be saved; NUMBA_CACHE_DIR must be writable and have room"
+                self._faults.report("restorer", cause)
+            self._closing.wait(_RETRY_S)
 
     def _keep_time(self) -> None:
         while doubt := self._waiting.get():
@@ -84,12 +100,16 @@ class Restoring:
                 else:
                     self._conclude(doubt, None, cut_short=True)
             except Exception as error:  # The plates behind this one must still be served.
-                _log.error("a final word was lost: %s", whereabouts(error))
+                _log.error("restoration failed: %s", whereabouts(error))
+                with suppress(Exception):
+                    self._conclude(doubt, None, cut_short=True)
 
     def _restore(self, doubt: Doubt) -> None:
         spent_ms, cut_short = 0.0, False
-        for passes, full_ms in doubt.stages():
+        for name, passes, full_ms in doubt.stages():
             took_ms, hurried = self._run_stage(doubt, passes, full_ms)
+            self._metrics.stages.labels(name).observe(took_ms / 1000)
+            self._metrics.overruns.labels(name).inc(hurried)
             spent_ms, cut_short = spent_ms + took_ms, cut_short or hurried
         self._conclude(doubt, round(spent_ms, 1), cut_short=cut_short)
 

@@ -2,16 +2,28 @@
 
 import time
 from collections.abc import Callable, Iterable
+from contextlib import suppress
+from functools import partial
+from typing import NamedTuple
 
 from edge.errors import FrameError, whereabouts
 from edge.events import Event
+from edge.pipeline.core import Pipeline
 from edge.pipeline.doubt import Doubt
+from edge.pipeline.report import Repeats
 from edge.service.backlog import Arrival, Backlog
 from edge.service.config import Config
 from edge.service.drops import Drops
 from edge.service.feed import Feed
 from edge.service.health import Health
+from edge.service.metrics import Metrics
 from edge.wire.frames import decode_image
+
+
+class Outlets(NamedTuple):
+    emit: Callable[[Event], None]
+    defer: Callable[[Doubt], None]
+    record: Callable[[Arrival], None]
 
 
 class Workers:
@@ -23,23 +35,32 @@ class Workers:
         backlog: Backlog,
         health: Health,
         drops: Drops,
-        emit: Callable[[Event], None],
-        defer: Callable[[Doubt], None],
+        metrics: Metrics,
+        outlets: Outlets,
     ) -> None:
         self._config, self._backlog, self._health, self._drops = config, backlog, health, drops
-        self._emit, self._defer = emit, defer
+        self._metrics, self._outlets = metrics, outlets
+        self._busy_since_s: dict[str, float] = {}
         self._feeds: dict[str, Feed] = {}
         self.give_up_s = float("inf")
         """After this moment frames are shed, so that a stop does not wait on a long backlog."""
 
     def run(self) -> None:
         while (camera := self._backlog.wait()) is not None:
-            now_s = time.monotonic()
             with self._backlog.turn(camera) as arrival:
+                now_s = self._busy_since_s[camera] = time.monotonic()
                 try:
                     self._serve(camera, arrival, now_s)
                 except Exception as error:
                     self._drops.add(camera, "internal_error", whereabouts(error))
+                    # Its tracks may be the cause, so it starts afresh, with what can be saved.
+                    with suppress(Exception):
+                        self._emit_all(self._feeds.pop(camera).finish("lost"))
+                del self._busy_since_s[camera]
+
+    def busy_since_s(self, now_s: float) -> float:
+        """When the longest of the running turns began."""
+        return min(self._busy_since_s.copy().values(), default=now_s)
 
     def let_time_pass(self) -> None:
         for camera in list(self._feeds):
@@ -48,29 +69,42 @@ class Workers:
     def shut_down(self) -> None:
         """Finishes all open passages, once no thread runs."""
         for feed in self._feeds.values():
-            self._emit_all(feed.shut_down())
+            self._emit_all(feed.finish("shutdown"))
 
     def _serve(self, camera: str, arrival: Arrival | None, now_s: float) -> None:
         if camera not in self._feeds:
-            self._feeds[camera] = Feed(camera, self._config.reading, self._defer)
+            self._feeds[camera] = Feed(partial(self._open_pipeline, camera))
         feed = self._feeds[camera]
         self._emit_all(feed.tick(arrival.arrived_s if arrival else now_s))
         if arrival is None:
             if camera not in self._health:
-                self._emit_all(self._feeds.pop(camera).shut_down())
+                self._emit_all(self._feeds.pop(camera).finish("lost"))
             return
         if arrival.image and now_s > self.give_up_s:
             self._drops.add(camera, "overload", "the daemon is stopping")
         elif arrival.image:
-            try:
-                image = decode_image(arrival.header, arrival.image, self._config.limits.max_pixels)
-            except FrameError as error:
-                self._drops.add(camera, error.fault, str(error))
-            else:
-                self._emit_all(feed.step(arrival, image, now_s))
+            self._read(feed, arrival, now_s)
+        else:
+            self._outlets.record(arrival)
         if arrival.header.eos:
             self._emit_all(feed.end(arrival.header.stream))
 
+    def _read(self, feed: Feed, arrival: Arrival, now_s: float) -> None:
+        self._metrics.stages.labels("wait").observe(now_s - arrival.arrived_s)
+        try:
+            with self._metrics.timing("decode"):
+                image = decode_image(arrival.header, arrival.image, self._config.limits.max_pixels)
+        except FrameError as error:
+            self._drops.add(arrival.header.camera, error.fault, str(error))
+            return
+        self._outlets.record(arrival)
+        with self._metrics.timing("read"):
+            self._emit_all(feed.step(arrival, image, now_s))
+
+    def _open_pipeline(self, camera: str, repeats: Repeats) -> Pipeline:
+        aim, restore = self._config.cameras.get(camera), self._outlets.defer
+        return Pipeline(camera, self._config.reading, aim=aim, repeats=repeats, restore=restore)
+
     def _emit_all(self, events: Iterable[Event]) -> None:
         for event in events:
-            self._emit(event)
+            self._outlets.emit(event)

@@ -6,12 +6,11 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from edge.arrays import Image
-from edge.errors import EdgeError
+from edge.errors import EdgeError, summed_up
 from edge.pictures import MAX_PIXELS
 from edge.store.stills import is_still, load_still, stills_in
 
 FOLDER_FPS = 10.0
-_FAULTS_NAMED = 5
 
 
 def camera_name(path: Path) -> str:
@@ -63,7 +62,4 @@ class Footage:
             except EdgeError as error:
                 faults.append(str(error))
         if faults:
-            more = len(faults) - _FAULTS_NAMED
-            raise EdgeError(
-                "; ".join(faults[:_FAULTS_NAMED]) + (f"; and {more} more" if more > 0 else "")
-            )
+            raise summed_up(faults)

@@ -38,6 +38,7 @@ class Glimpse:
     surround: Image
     """The frame's own pixels, as far around the plate as restoring it needs."""
     surround_box: Box
+    frame_shape: tuple[int, ...]
 
     @property
     def crop(self) -> Image:
@@ -142,6 +143,7 @@ def _read(
         Box(*window.clipped(whole).rounded()),
         image[y : y + h, x : x + w].copy(),
         Box(x, y, w, h),
+        image.shape,
     )
 
 

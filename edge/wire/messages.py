@@ -7,7 +7,7 @@ from typing import Annotated, Any, get_args
 import msgpack
 from pydantic import Field, TypeAdapter
 
-from edge.events import Event, Status
+from edge.events import Event, Gap, Status
 
 _EVENTS: TypeAdapter[Event] = TypeAdapter(Annotated[Event, Field(discriminator="type")])
 TYPES = frozenset(kind.type for kind in get_args(Event))
@@ -28,5 +28,5 @@ def to_json(fields: Mapping[str, Any]) -> str:
 
 
 def pack(event: Event) -> list[bytes]:
-    topic = "status/" if isinstance(event, Status) else f"{event.type}/{event.camera}/"
+    topic = f"{event.type}/" + ("" if isinstance(event, Status | Gap) else f"{event.camera}/")
     return [topic.encode(), msgpack.packb(to_map(event))]

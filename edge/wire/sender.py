@@ -11,6 +11,7 @@ from edge.errors import EdgeError
 from edge.pictures import encode_jpeg, to_grey
 from edge.wire import endpoints, sockets
 from edge.wire.frames import CAMERA_NAME, Header
+from edge.wire.keys import Keys
 
 _CLOSING_S = 2.0
 
@@ -22,7 +23,12 @@ class Sender:
     """
 
     def __init__(
-        self, camera: str, endpoint: str = endpoints.FRAMES, *, connect_s: float = 1.0
+        self,
+        camera: str,
+        endpoint: str = endpoints.FRAMES,
+        *,
+        keys: Keys | None = None,
+        connect_s: float = 1.0,
     ) -> None:
         if not CAMERA_NAME.fullmatch(camera):
             raise EdgeError(
@@ -32,7 +38,9 @@ class Sender:
         self.sent = self.dropped = 0
         self._camera, self._stream = camera, secrets.token_hex(8)
         options = {zmq.IMMEDIATE: 1, zmq.SNDHWM: 4, zmq.LINGER: round(_CLOSING_S * 1000)}
-        self._socket = sockets.connected(zmq.PUSH, endpoint, options)
+        self._socket = sockets.connected(
+            zmq.PUSH, endpoint, {**options, **(keys.options if keys else {})}
+        )
         self.ready(connect_s)
 
     def ready(self, wait_s: float = 0.0) -> bool:

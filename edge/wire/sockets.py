@@ -1,6 +1,7 @@
 """ZeroMQ sockets with safe options and plain errors."""
 
 import os
+import re
 from collections.abc import Mapping
 from pathlib import Path
 from socket import AF_UNIX
@@ -11,17 +12,23 @@ import zmq
 from edge.errors import EdgeError
 
 Socket = zmq.Socket[bytes]
+Options = Mapping[zmq.SocketOption, int | bytes]
 
 
-def bound(kind: zmq.SocketType, endpoint: str, options: Mapping[zmq.SocketOption, int]) -> Socket:
-    return _opened(kind, endpoint, options, listen=True)
-
-
-def connected(
-    kind: zmq.SocketType, endpoint: str, options: Mapping[zmq.SocketOption, int]
+def bound(
+    context: zmq.Context[Socket], kind: zmq.SocketType, endpoint: str, options: Options
 ) -> Socket:
-    """Connects in the background, and again whenever the peer restarts."""
-    return _opened(kind, endpoint, options, listen=False)
+    return _opened(context.socket(kind), endpoint, options, listen=True)
+
+
+def connected(kind: zmq.SocketType, endpoint: str, options: Options) -> Socket:
+    """Connects in the background, and again whenever the peer restarts. It has its own context."""
+    return _opened(zmq.Context().socket(kind), endpoint, options, listen=False)
+
+
+def reachable(endpoint: str) -> str:
+    """Where a client on this machine finds what listens on an endpoint."""
+    return re.sub(r"^tcp://(\*|0\.0\.0\.0):", "tcp://127.0.0.1:", endpoint).replace("[::]", "[::1]")
 
 
 def close(socket: Socket) -> None:
@@ -30,10 +37,7 @@ def close(socket: Socket) -> None:
     socket.context.term()
 
 
-def _opened(
-    kind: zmq.SocketType, endpoint: str, options: Mapping[zmq.SocketOption, int], *, listen: bool
-) -> Socket:
-    socket: Socket = zmq.Context().socket(kind)
+def _opened(socket: Socket, endpoint: str, options: Options, *, listen: bool) -> Socket:
     # Keep-alives notice a peer that lost power. Unlike heartbeats they do not queue behind data.
     defaults = {
         zmq.LINGER: 0,
@@ -48,7 +52,7 @@ def _opened(
             raise zmq.ZMQError(zmq.EADDRINUSE)
         (socket.bind if listen else socket.connect)(endpoint)
     except zmq.ZMQError as error:
-        close(socket)
+        socket.close()
         cause = os.strerror(error.errno or 0)
         if error.errno in (zmq.EINVAL, zmq.EPROTONOSUPPORT):
             cause = "an endpoint looks like tcp://127.0.0.1:5555 or ipc:///run/edge/frames"

@@ -7,8 +7,9 @@ from importlib.resources import files
 import cv2
 import pytest
 
-from tests.processes import COMMAND, PATIENCE_S, assert_one_line_error, edge_lpr
+from tests.processes import assert_one_line_error, edge_lpr
 from tests.scenery import FIRST, SECOND, plate, smeared, text_of
+from tools.faults.daemon import COMMAND, PATIENCE_S
 
 BOTH = [text_of(FIRST), text_of(SECOND)]
 

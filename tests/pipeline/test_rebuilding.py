@@ -53,7 +53,7 @@ def test_the_views_of_a_turning_plate_are_laid_over_each_other():
 
 def test_less_work_gives_the_linear_answer_and_too_little_gives_none():
     def answers(work_ms):
-        [(passes, _)] = doubt_about(filmed(FIRST, HARD[1]), MULTIFRAME).stages()
+        [(_, passes, _)] = doubt_about(filmed(FIRST, HARD[1]), MULTIFRAME).stages()
         return len(list(passes(Budget(work_ms))))
 
     assert [answers(work_ms) for work_ms in (10, 56, 150)] == [0, 1, 2]

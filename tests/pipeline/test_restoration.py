@@ -15,7 +15,7 @@ NONE, NBP = Settings(restore="none"), Settings(restore="nbp")
 
 
 def answers(budget):
-    [(passes, _)] = doubt_about(smeared(FIRST), NBP).stages()
+    [(_, passes, _)] = doubt_about(smeared(FIRST), NBP).stages()
     return [answer.verdict for answer in passes(budget)]
 
 

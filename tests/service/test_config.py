@@ -13,7 +13,8 @@ def load(tmp_path, text, flags=None, encoding="utf-8"):
 
 def test_nothing_is_required_and_the_example_shows_the_defaults(tmp_path):
     example = Path(__file__).parents[2] / "systemd" / "edge-lpr.toml"
-    assert load(tmp_path, "") == load_config(None) == load_config(example) == Config()
+    assert load(tmp_path, "") == load_config(None) == Config()
+    assert load_config(example) == Config(state="/var/lib/edge-lpr")
 
 
 def test_flags_win_and_the_printed_configuration_loads_again(tmp_path):
@@ -44,6 +45,13 @@ def test_a_file_saved_on_windows_reads_the_same(tmp_path):
         ("[reading]\nformats = '@@-##'", "must be a list"),
         ("[reading]\nformats = ['[A-Z]{3}']", "is no pattern: write @ for a letter"),
         ("[reading]\nformats = ['']", "is no pattern"),
+        ("[cameras.gate]\nzone = []", "did you mean cameras.NAME.zones"),
+        ("[cameras.gate]\nzones = [[0, 0], [1, 0], [1, 1]]", r"must be a list, such as \[\[\["),
+        ("[cameras.gate]\nzones = [[[0, 0], [640, 0], [9, 9]]]", "zones: .* or equal to 1"),
+        ("[cameras.gate]\nurl = 'file:///etc/passwd'", "must start with rtsp://"),
+        ("[cameras.'../x']", "must be letters, digits"),
+        ("[[clients]]\nkey = 'a.key'", "either cameras, or subscribe"),
+        ("[[clients]]\nkey = 'a.key'\nsubscribe = true", "the daemon's own key"),
         ("threads = ", "not valid TOML"),
     ],
 )

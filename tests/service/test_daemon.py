@@ -7,8 +7,9 @@ import cv2
 import numpy as np
 import pytest
 
-from tests.processes import PATIENCE_S, assert_one_line_error, edge_lpr
+from tests.processes import assert_one_line_error, edge_lpr
 from tests.scenery import FIRST, SECOND, photo, text_of
+from tools.faults.daemon import PATIENCE_S
 
 TEXT = text_of(FIRST)
 

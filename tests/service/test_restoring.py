@@ -8,15 +8,22 @@ import pytest
 
 from edge import Settings
 from edge.restore.warm import warm_up
+from edge.service.faults import Faults
+from edge.service.health import Health
+from edge.service.metrics import Metrics
 from edge.service.restoring import MAX_WAITING, Restoring
-from tests.processes import PATIENCE_S
 from tests.scenery import FIRST, doubt_about, run, smeared, text_of
+from tools.faults.daemon import PATIENCE_S
 
 
 @pytest.fixture(scope="module")
 def frames():
     warm_up()
     return [cv2.cvtColor(frame, cv2.COLOR_BGR2GRAY) for frame in smeared(FIRST)]
+
+
+def restoring_with(settings, words):
+    return Restoring(settings, words.put, faults := Faults(), Metrics(Health(1), faults))
 
 
 def send_passage(daemon, frames, camera="gate"):
@@ -51,7 +58,7 @@ def test_frames_are_read_while_the_kernels_compile(
 
 def test_a_flood_of_doubt_never_blocks_and_each_plate_gets_one_word(frames):
     words = queue.SimpleQueue()
-    restoring = Restoring(Settings(report_at=1e-9), words.put)
+    restoring = restoring_with(Settings(report_at=1e-9), words)
     doubts = [doubt_about(frames[:1]) for _ in range(MAX_WAITING + 5)]
     for doubt in doubts:
         restoring.submit(doubt)
@@ -68,15 +75,15 @@ def test_the_answer_so_far_goes_out_although_the_restorer_is_stuck(frames):
 
     class Stuck(type(doubt)):
         def stages(self):
-            passes, _ = next(super().stages())
+            name, passes, _ = next(super().stages())
 
             def stuck(budget):
                 yield next(passes(budget))
                 release.wait(PATIENCE_S)
 
-            yield stuck, 1500
+            yield name, stuck, 1500
 
-    restoring = Restoring(Settings(), words.put)
+    restoring = restoring_with(Settings(), words)
     restoring.start()
     restoring.submit(Stuck(**vars(doubt)))
     word = words.get(timeout=PATIENCE_S / 2)

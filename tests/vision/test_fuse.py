@@ -25,7 +25,9 @@ def glimpse(*places, cut=False, width=120):
             columns[2 * index, 1 + ALPHABET.index(char)] = p
     box = Box(0, 0, width, width / 5)
     block, crop = TextBlock(box.corners, 1, 9.0), np.zeros((4, 4), np.uint8)
-    return Glimpse(box, block, columns, ctc.likeliest(columns), 1.0, cut, box, crop, box)
+    return Glimpse(
+        box, block, columns, ctc.likeliest(columns), 1.0, cut, box, crop, box, (480, 640)
+    )
 
 
 def verdict(*glimpses, **settings):

@@ -7,8 +7,8 @@ import pytest
 
 from edge import EdgeError, Reading, Sender, Subscriber, read_image
 from edge.wire import messages
-from tests.processes import PATIENCE_S
 from tests.scenery import FIRST, text_of
+from tools.faults.daemon import PATIENCE_S
 
 
 def next_reading(subscriber):

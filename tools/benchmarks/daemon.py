@@ -63,6 +63,7 @@ def main() -> None:
         command = [
             Path(sys.executable).with_name("edge-lpr"),
             "run",
+            f"--state={folder}/state",
             f"--restore={args.restore}",
             "--frames",
             inbound,

@@ -1,0 +1,54 @@
+"""How one camera is mounted, and where in its picture plates count."""
+
+from typing import Annotated, Literal
+
+import cv2
+import numpy as np
+from pydantic import BaseModel, Field
+
+from edge.arrays import Image
+from edge.events import Direction, Movement
+from edge.pipeline.settings import Region
+from edge.vision.geometry import Box
+
+_Share = Annotated[float, Field(ge=0, le=1)]
+Polygon = Annotated[tuple[tuple[_Share, _Share], ...], Field(min_length=3)]
+"""Corners, as shares of the upright picture's width and height."""
+
+_TURNS = {90: cv2.ROTATE_90_CLOCKWISE, 180: cv2.ROTATE_180, 270: cv2.ROTATE_90_COUNTERCLOCKWISE}
+_OPPOSITES = {"toward": "away", "away": "toward", "left": "right", "right": "left"}
+
+
+class Aim(BaseModel, frozen=True, extra="forbid"):
+    """The keys of a `[cameras.NAME]` table in docs/configure.md that concern reading."""
+
+    rotate: Literal[0, 90, 180, 270] = 0
+    zones: tuple[Polygon, ...] = ()
+    masks: tuple[Polygon, ...] = ()
+    regions: tuple[Region, ...] | None = None
+    entry: Literal["toward", "away", "left", "right"] | None = None
+
+    def upright(self, image: Image) -> Image:
+        return cv2.rotate(image, _TURNS[self.rotate]) if self.rotate else image
+
+    def as_sent(self, box: Box, shape: tuple[int, ...]) -> Box:
+        """A box in the upright picture, of that shape, as it lay in the frame."""
+        height, width = shape
+        for _ in range(self.rotate // 90):
+            box, height, width = Box(box.y, width - box.x - box.w, box.h, box.w), width, height
+        return box
+
+    def counts(self, box: Box, shape: tuple[int, ...]) -> bool:
+        x, y = (box.centre / shape[::-1]).tolist()
+
+        def within(polygons: tuple[Polygon, ...]) -> bool:
+            return any(
+                cv2.pointPolygonTest(np.array(p, "f4"), (x, y), False) >= 0 for p in polygons
+            )
+
+        return (not self.zones or within(self.zones)) and not within(self.masks)
+
+    def movement(self, direction: Direction) -> Movement | None:
+        if direction == self.entry:
+            return "entry"
+        return "exit" if self.entry and direction == _OPPOSITES[self.entry] else None

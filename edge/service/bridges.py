@@ -1,0 +1,57 @@
+"""Keeps a bridge running for each camera. Each is a process, since a decoder may crash or hang."""
+
+import logging
+import os
+import subprocess
+import sys
+import time
+from collections.abc import Iterable
+from contextlib import suppress
+
+from edge.service.bridge import Job
+
+_log = logging.getLogger(__name__)
+
+_COMMAND = sys.executable, "-P", "-m", "edge.service.bridge"
+_PAUSE_S = 2.0
+_HUNG_S = 120.0
+"""A bridge whose camera has been silent for this long is started afresh."""
+
+
+class Bridges:
+    def __init__(self, jobs: Iterable[Job]) -> None:
+        self._jobs = list(jobs)
+        self._running: dict[str, tuple[subprocess.Popen[bytes], float]] = {}
+
+    def tend(self, idle_s: dict[str, float]) -> None:
+        """`idle_s` is how long ago each camera's last frame came."""
+        for job in self._jobs:
+            if job.camera in self._running:
+                process, started_s = self._running[job.camera]
+                lived_s = time.monotonic() - started_s
+                hung = min(lived_s, idle_s.get(job.camera, 0)) > _HUNG_S
+                if lived_s < _PAUSE_S or (process.poll() is None and not hung):
+                    continue
+                if not hung:
+                    _log.error("camera %s: its bridge ended with %s", job.camera, process.poll())
+                self._stop(job.camera)
+            with suppress(OSError):  # Out of memory or of processes; the next call tries again.
+                self._start(job)
+
+    def close(self) -> None:
+        for camera in [*self._running]:
+            self._stop(camera)
+
+    def _start(self, job: Job) -> None:
+        environment = {key: value for key, value in os.environ.items() if key != "NOTIFY_SOCKET"}
+        process = subprocess.Popen(
+            _COMMAND, 0, stdin=subprocess.PIPE, env=environment, process_group=0
+        )
+        self._running[job.camera] = process, time.monotonic()
+        # Not on the command line, where any user could read a password.
+        assert process.stdin
+        process.stdin.write(job.model_dump_json().encode() + b"\n")
+
+    def _stop(self, camera: str) -> None:
+        with self._running.pop(camera)[0] as process:
+            process.kill()

@@ -1,0 +1,68 @@
+"""Plays recordings through the same feeds as the daemon's."""
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+
+from edge.errors import EdgeError, summed_up
+from edge.events import PipelineEvent
+from edge.pipeline.core import Pipeline
+from edge.pipeline.report import Repeats
+from edge.service.backlog import Arrival
+from edge.service.feed import Feed
+from edge.store.recording import Recorded, recorded_frames
+from edge.wire import frames
+
+
+def play_back(
+    paths: Sequence[Path],
+    open_pipeline: Callable[[str, Repeats], Pipeline],
+    max_pixels: int,
+    progress: Callable[[float], None],
+) -> Iterator[PipelineEvent]:
+    """The files are one recording. Damage is raised after all that is sound."""
+    feeds, faults, run, start_s = dict[str, Feed](), list[str](), None, 0.0
+
+    def offset(events: Iterable[PipelineEvent]) -> Iterator[PipelineEvent]:
+        return (replace(e, offset_ms=(e.offset_ms or 0) - round(start_s * 1000)) for e in events)
+
+    def finish() -> Iterator[PipelineEvent]:
+        while feeds:
+            yield from offset(feeds.pop(next(iter(feeds))).finish("lost"))
+
+    for path, frame in _frames(paths, faults, progress):
+        if frame.run != run:
+            yield from finish()
+            run, start_s = frame.run, frame.arrived_s
+        try:
+            header = frames.parse_header(frames.unpack_map(frame.header))
+            if header.camera not in feeds:
+                feeds[header.camera] = Feed(partial(open_pipeline, header.camera))
+            feed = feeds[header.camera]
+            arrival = Arrival(header, frame.image, frame.arrived_s, frame.received_us)
+            yield from offset(feed.tick(arrival.arrived_s))
+            if arrival.image:
+                image = frames.decode_image(header, arrival.image, max_pixels)
+                yield from offset(feed.step(arrival, image, arrival.arrived_s))
+            if header.eos:
+                yield from offset(feed.end(header.stream))
+        except EdgeError as error:
+            faults.append(f"{path}: a frame was skipped: {error}")
+    yield from finish()
+    if faults:
+        raise summed_up(faults)
+
+
+def _frames(
+    paths: Sequence[Path], faults: list[str], progress: Callable[[float], None]
+) -> Iterator[tuple[Path, Recorded]]:
+    for number, path in enumerate(paths):
+        try:
+            done = 0
+            for frame in recorded_frames(path):
+                yield path, frame
+                done += len(frame.image)
+                progress((number + min(done / path.stat().st_size, 1)) / len(paths))
+        except EdgeError as error:
+            faults.append(str(error))

@@ -1,0 +1,141 @@
+"""What others do with the journal, whether the daemon runs or not: fetch, search and erase."""
+
+import mmap
+import re
+import sqlite3
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+from edge.errors import EdgeError, naming
+from edge.store.journal import DamagedError, Fields, connect, unpacked
+from edge.store.recording import SEGMENT_S
+from edge.store.state import DAMAGED, JOURNAL, RECORDINGS, shelved
+
+_PAGE_BYTES = 2_000_000
+_ALIKE = {c: f"[{each}]" for each in ("0ODQ", "1IL", "2Z", "5S", "6G", "8B", "UV") for c in each}
+_AROUND_S = 15
+"""A plate may be in view for this long before and after its passage's frames."""
+
+
+@dataclass(frozen=True)
+class Page:
+    events: list[Fields]
+    more: bool
+    oldest: int
+    reset: bool
+    run: str
+    after: int
+
+
+def fetch(folder: Path, run: str | None, after: int, limit: int) -> Page:
+    """docs/wire-format.md gives the meaning of the cursor and of the page."""
+    with closing(connect(folder)) as db:
+        db.execute("BEGIN")
+        last, expired = db.execute("SELECT last, expired FROM marks").fetchone()
+        [(latest,)] = db.execute("SELECT run FROM runs ORDER BY number DESC LIMIT 1")
+        reached = db.execute(
+            "SELECT coalesce((SELECT after FROM runs WHERE number > own.number LIMIT 1), ?)"
+            " FROM runs AS own WHERE run = ?",
+            (last, run or latest),
+        ).fetchone()
+        reset = reached is None or after > reached[0]
+        rows = db.execute(
+            "SELECT seq, body FROM events WHERE seq > ? ORDER BY seq", (0 if reset else after,)
+        )
+        events, size = list[Fields](), 0
+        for seq, body in rows:
+            if len(events) == limit or size > _PAGE_BYTES:
+                return Page(events, True, expired + 1, reset, latest, events[-1]["seq"])
+            events.append(unpacked(body, seq=seq))
+            size += len(body)
+        return Page(events, False, expired + 1, reset, latest, last)
+
+
+@dataclass(frozen=True)
+class Query:
+    plate: str | None = None
+    """`*` is any characters and `?` any one."""
+    alike: bool = False
+    camera: str | None = None
+    from_us: int | None = None
+    to_us: int | None = None
+    unread: bool = False
+
+
+def search(folder: Path, query: Query) -> Iterator[Fields]:
+    """The readings that match, oldest first."""
+    pattern = None if query.plate is None else spelled(query.plate, wild=True)
+    if pattern and query.alike:
+        pattern = "".join(_ALIKE.get(char, char) for char in pattern)
+    tests = {
+        "type IN ('reading', ?)": "unread" if query.unread else "reading",
+        "plate GLOB ?": pattern,
+        "camera = ?": query.camera,
+        "time_us >= ?": query.from_us,
+        "time_us < ?": query.to_us,
+    }
+    given = {test: value for test, value in tests.items() if value is not None}
+    with _opened(folder) as db:
+        found = db.execute(
+            f"SELECT seq FROM events INDEXED BY by_plate WHERE {' AND '.join(given)} ORDER BY seq",
+            [*given.values()],
+        )
+        # One read after another, so that a pager left open does not hold up the daemon's log.
+        for (seq,) in found.fetchall():
+            for (body,) in db.execute("SELECT body FROM events WHERE seq = ?", (seq,)).fetchall():
+                yield unpacked(body, seq=seq)
+
+
+def erase(folder: Path, plate: str) -> tuple[int, int]:
+    """Removes a plate's events, and the files that may show it. Returns how many of each."""
+    plate = spelled(plate, wild=False)
+    with _opened(folder) as db:
+        rows = db.execute("SELECT age_s, body FROM events WHERE plate = ?", (plate,)).fetchall()
+        files = {path for age_s, body in rows for path in _showing(folder, unpacked(body), age_s)}
+        files.update(path for _, path in shelved(folder / DAMAGED) if _holds(path, plate))
+        for path in files:
+            path.unlink(missing_ok=True)
+        with db:
+            db.execute("DELETE FROM sighted WHERE plate = ?", (plate,))
+            count = db.execute("DELETE FROM events WHERE plate = ?", (plate,)).rowcount
+        if db.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()[0]:
+            raise EdgeError("erased, but another reader keeps a copy in the log; run it again")
+    return count, len(files)
+
+
+def spelled(plate: str, *, wild: bool) -> str:
+    """As readings have it, from how a person may type it."""
+    text = re.sub(r"[\s\-.,:·]", "", plate).upper()
+    if not re.fullmatch("[A-Z0-9*?]+" if wild else "[A-Z0-9]+", text):
+        raise EdgeError(
+            "a plate is of A-Z and 0-9" + (", with * or ? for any" if wild else " alone")
+        )
+    return text
+
+
+def _showing(folder: Path, event: Fields, age_s: float) -> Iterator[Path]:
+    earliest_s = age_s - abs(event["last_us"] - event["first_us"]) / 1e6 - _AROUND_S - SEGMENT_S
+    for stamp_s, path in shelved(folder / RECORDINGS):
+        if path.name[14:] == f"{event['camera']}.mcap" and earliest_s < stamp_s < age_s + _AROUND_S:
+            yield path
+
+
+def _holds(path: Path, plate: str) -> bool:
+    if not path.stat().st_size:
+        return False
+    with path.open("rb") as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as data:
+        return data.find(bytes([0xA0 + min(len(plate), 31)]) + plate.encode()) >= 0
+
+
+@contextmanager
+def _opened(folder: Path) -> Iterator[sqlite3.Connection]:
+    with naming(folder):
+        if not (folder / JOURNAL).exists():
+            raise EdgeError("has no journal; give the daemon's --state or --config")
+        try:
+            with closing(connect(folder)) as db:
+                yield db
+        except (sqlite3.Error, DamagedError) as error:
+            raise EdgeError(f"the journal cannot be used: {error}") from error

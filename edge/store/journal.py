@@ -1,0 +1,166 @@
+"""The journal of events, in SQLite: the daemon's side, which writes."""
+
+import sqlite3
+from collections.abc import Iterable, Mapping, Sequence
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+import msgpack
+
+from edge.errors import EdgeError
+from edge.store.state import DAMAGED, JOURNAL, State, read_number, write_number
+
+Fields = dict[str, Any]
+"""An event, as its map."""
+
+FORMAT = 1
+_SCHEMA = f"""
+BEGIN;
+CREATE TABLE events (
+    seq INTEGER PRIMARY KEY, age_s REAL NOT NULL, time_us INTEGER NOT NULL,
+    type TEXT NOT NULL, camera TEXT NOT NULL, plate TEXT NOT NULL, body BLOB NOT NULL
+);
+CREATE INDEX by_plate ON events (plate, type, camera, time_us);
+CREATE TABLE sighted (id TEXT PRIMARY KEY, plate TEXT NOT NULL, body BLOB NOT NULL);
+CREATE TABLE runs (number INTEGER PRIMARY KEY, run TEXT UNIQUE NOT NULL, after INTEGER NOT NULL);
+CREATE TABLE marks (last INTEGER NOT NULL, expired INTEGER NOT NULL);
+INSERT INTO marks VALUES (0, 0);
+PRAGMA user_version = {FORMAT};
+COMMIT;
+"""
+_SEQ_LIMIT, _RESERVED = "seq-limit", 1000
+"""A file beside the journal bounds its numbers, so that a new journal can start above them."""
+_MOST_RUNS = 100_000
+_EXPIRED_AT_ONCE = 500
+
+
+class DamagedError(Exception):
+    pass
+
+
+def is_damage(error: BaseException) -> bool:
+    code = getattr(error, "sqlite_errorcode", 0) & 0xFF
+    kinds = sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB, sqlite3.SQLITE_ERROR
+    return isinstance(error, DamagedError) or code in kinds
+
+
+def connect(folder: Path) -> sqlite3.Connection:
+    """To a file that is there already."""
+    uri = f"{(folder / JOURNAL).absolute().as_uri()}?mode=rw"
+    db = sqlite3.connect(uri, timeout=2, uri=True, check_same_thread=False)
+    try:
+        if (found := db.execute("PRAGMA user_version").fetchone()[0]) > FORMAT:
+            raise EdgeError(f"{folder / JOURNAL}: of format {found}, from a later version")
+        db.executescript("PRAGMA synchronous = FULL; PRAGMA secure_delete = ON")
+    except BaseException:
+        db.close()
+        raise
+    return db
+
+
+def unpacked(body: bytes, **more: int) -> Fields:
+    try:
+        return {**msgpack.unpackb(body), **more}
+    except (ValueError, TypeError, msgpack.UnpackException) as error:
+        raise DamagedError("an event cannot be decoded") from error
+
+
+class Journal:
+    def __init__(self, state: State, run: str, used: int) -> None:
+        """`used` is the highest number that is known to have been given out."""
+        self._state, self._path = state, state.folder / JOURNAL
+        state.folder.mkdir(0o700, parents=True, exist_ok=True)
+        with suppress(FileExistsError):
+            self._path.touch(0o600, exist_ok=False)
+        self._inode, self._db = self._path.stat().st_ino, connect(state.folder)
+        self._limit = read_number(state.folder / _SEQ_LIMIT)
+        try:
+            self._prepare(run, used)
+        except BaseException:
+            self._db.close()
+            raise
+
+    def _prepare(self, run: str, used: int) -> None:
+        db = self._db
+        if is_new := not db.execute("PRAGMA user_version").fetchone()[0]:
+            db.execute("PRAGMA auto_vacuum = FULL")
+        db.executescript("PRAGMA journal_mode = WAL; PRAGMA journal_size_limit = 4000000")
+        if is_new:
+            db.executescript(_SCHEMA)
+        with db:
+            self.last: int = db.execute("SELECT last FROM marks").fetchone()[0]
+            db.execute("INSERT OR IGNORE INTO runs (run, after) VALUES (?, ?)", (run, self.last))
+            db.execute("DELETE FROM runs WHERE number < last_insert_rowid() - ?", (_MOST_RUNS,))
+            if self.last < max(self._limit - _RESERVED, used):  # It is new, or an old copy.
+                expired = "" if self.last else ", expired = :last"
+                self.last = max(self._limit, used)
+                db.execute(f"UPDATE marks SET last = :last{expired}", {"last": self.last})
+        for (age_s,) in db.execute("SELECT age_s FROM events ORDER BY seq DESC LIMIT 1"):
+            self._state.outlive(age_s)
+
+    @property
+    def displaced(self) -> bool:
+        """Whether its file has been removed or replaced."""
+        return not self._path.exists() or self._path.stat().st_ino != self._inode
+
+    def append(
+        self, events: Sequence[Fields], sightings: Iterable[Fields], closed: Iterable[str]
+    ) -> range:
+        """Gives the events their numbers, once all is on disk. `closed` are ids of passages."""
+        numbers = range(self.last + 1, self.last + 1 + len(events))
+        if numbers.stop > self._limit + 1:
+            write_number(self._state.folder / _SEQ_LIMIT, limit := numbers[-1] + _RESERVED)
+            self._limit = limit
+        with self._db as db:
+            db.executemany(
+                "INSERT OR REPLACE INTO sighted VALUES (?, ?, ?)",
+                ((each["id"], each["text"], msgpack.packb(each)) for each in sightings),
+            )
+            db.executemany("DELETE FROM sighted WHERE id = ?", ((id,) for id in closed))
+            db.executemany(
+                "INSERT INTO events VALUES (?, ?, ?, ?, ?, ?, ?)", map(self._row, numbers, events)
+            )
+            db.execute("UPDATE marks SET last = ?", (numbers.stop - 1,))
+        self.last = numbers.stop - 1
+        return numbers
+
+    def _row(self, seq: int, event: Mapping[str, Any]) -> tuple[object, ...]:
+        time_us = event.get("received_us", event.get("time_us", 0))
+        plate, body = event.get("text", event.get("guess", "")), msgpack.packb(event)
+        return seq, self._state.age_s, time_us, event["type"], event["camera"], plate, body
+
+    def unfinished(self) -> list[Fields]:
+        """The sightings that have no final word."""
+        return [unpacked(body) for (body,) in self._db.execute("SELECT body FROM sighted")]
+
+    def expire(self, keep_s: float, most_bytes: float) -> bool:
+        """Removes some of the oldest events, if they are too old or too many. Whether it did."""
+        db = self._db
+        [(size,)] = db.execute(
+            "SELECT page_count * page_size FROM pragma_page_count, pragma_page_size"
+        )
+        oldest = db.execute(
+            "SELECT seq, age_s, length(body) FROM events ORDER BY seq LIMIT ?", (_EXPIRED_AT_ONCE,)
+        )
+        through = 0
+        for seq, age_s, length in oldest.fetchall():
+            if size <= most_bytes and self._state.age_s - age_s <= keep_s:
+                break
+            through, size = seq, size - length
+        if through:
+            with db:
+                db.execute("DELETE FROM events WHERE seq <= ?", (through,))
+                db.execute("UPDATE marks SET expired = ?", (through,))
+        return bool(through)
+
+    def close(self) -> None:
+        self._db.close()
+
+
+def set_aside(state: State) -> None:
+    """Moves the journal's files to where only retention touches them."""
+    target = state.new_file(DAMAGED, JOURNAL)
+    for ending in ("-wal", "-shm", ""):
+        with suppress(FileNotFoundError):
+            (state.folder / f"{JOURNAL}{ending}").rename(f"{target}{ending}")

@@ -1,0 +1,94 @@
+"""The daemon's own folder, and the clock by which what is in it grows old."""
+
+import fcntl
+import os
+import time
+from collections.abc import Iterator
+from contextlib import suppress
+from pathlib import Path
+
+from edge.errors import EdgeError, naming
+
+JOURNAL, RECORDINGS, DAMAGED = "journal.db", "recordings", "damaged"
+_LIFETIME = "lifetime"
+
+
+def default_folder() -> Path:
+    base = os.environ.get("XDG_STATE_HOME") or Path.home() / ".local/state"
+    return Path(base, "edge-lpr")
+
+
+class State:
+    """Only one process holds a folder at a time.
+
+    Age is the daemon's running time, summed over its starts. No wall clock has a part in it.
+    """
+
+    def __init__(self, folder: Path) -> None:
+        self.folder = folder
+        with naming(folder):
+            folder.mkdir(0o700, parents=True, exist_ok=True)
+            if not any(folder.iterdir()):
+                folder.chmod(0o700)
+            self._lock = os.open(folder, os.O_RDONLY)
+            try:
+                fcntl.flock(self._lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+            except BlockingIOError:
+                self.close()
+                raise EdgeError("another daemon uses this folder; give --state") from None
+        self._born_s = time.monotonic() - read_number(folder / _LIFETIME)
+        for shelf in (RECORDINGS, DAMAGED):
+            self.outlive(max((stamp for stamp, _ in shelved(folder / shelf)), default=0))
+
+    @property
+    def age_s(self) -> float:
+        return time.monotonic() - self._born_s
+
+    def outlive(self, age_s: float) -> None:
+        """Nothing here is from the future, though a crash may have lost the last saved age."""
+        self._born_s = min(self._born_s, time.monotonic() - age_s)
+
+    def save(self) -> None:
+        write_number(self.folder / _LIFETIME, round(self.age_s))
+
+    def new_file(self, shelf: str, name: str) -> Path:
+        """A path whose name starts with the present age, in milliseconds."""
+        (self.folder / shelf).mkdir(0o700, exist_ok=True)
+        return self.folder / shelf / f"{round(self.age_s * 1000):013}-{name}"
+
+    def expire(self, shelf: str, keep_s: float, most_bytes: float) -> None:
+        """Keeps the newest files that are young enough and fit."""
+        for stamp_s, path in reversed([*shelved(self.folder / shelf)]):
+            with suppress(FileNotFoundError):
+                most_bytes -= path.stat().st_size
+                if most_bytes < 0 or self.age_s - stamp_s > keep_s:
+                    path.unlink()
+
+    def close(self) -> None:
+        os.close(self._lock)
+
+
+def shelved(folder: Path) -> Iterator[tuple[float, Path]]:
+    """The files that `new_file` named, oldest first, with the ages at which it did."""
+    for path in sorted(folder.glob("[0-9]" * 13 + "-*")):
+        yield int(path.name[:13]) / 1000, path
+
+
+def read_number(path: Path) -> int:
+    """Zero if the file is missing or damaged."""
+    try:
+        return min(max(int(path.read_bytes()), 0), 2**52)
+    except (OSError, ValueError):
+        return 0
+
+
+def write_number(path: Path, number: int) -> None:
+    """After a power cut the file holds the old number or the new one."""
+    with open(draft := path.with_suffix(".new"), "w", opener=private) as file:
+        print(number, file=file, flush=True)
+        os.fsync(file.fileno())
+    draft.replace(path)
+
+
+def private(path: str, flags: int) -> int:
+    return os.open(path, flags, 0o600)

@@ -1,0 +1,65 @@
+import json
+import threading
+from contextlib import closing, suppress
+
+import msgpack
+import zmq
+from hypothesis import given
+from hypothesis import strategies as st
+
+from edge.errors import FrameError
+from edge.service import history
+from edge.store.journal import Journal
+from edge.store.state import State
+from edge.wire import catchup, frames, imagezmq
+
+ANYTHING = st.recursive(
+    st.none() | st.integers(-5, 2**63) | st.text(max_size=5), st.lists, max_leaves=5
+)
+
+
+def event(seq):
+    return {"type": "camera", "camera": "gate", "run": "a", "seq": seq}
+
+
+def test_without_history_live_events_pass_and_are_not_repeated_when_it_returns(
+    tmp_path_factory, monkeypatch
+):
+    monkeypatch.setattr(catchup, "_PATIENCE_S", 0.05)
+    folder, stopping = tmp_path_factory.mktemp("h"), threading.Event()
+    follower = catchup.CatchUp("ipc://r", endpoint := f"ipc://{folder}/h", None, "a", 1)
+    assert [each["seq"] for seq in (1, 2, 5) for each in follower.heard(event(seq))] == [2, 5]
+    monkeypatch.undo()
+    monkeypatch.setattr(catchup, "_RETRY_S", 0)
+    with closing(State(folder)) as state, closing(Journal(state, "a", 0)) as journal:
+        journal.append([event(0)] * 1200, (), ())
+    with zmq.Context() as context, context.socket(zmq.ROUTER) as socket:
+        socket.bind(endpoint)
+        server = threading.Thread(
+            target=history.serve, args=(socket, folder, threading.Event(), stopping)
+        )
+        server.start()
+        had = [each["seq"] for seq in (1199, 1200, 1201) for each in follower.heard(event(seq))]
+        stopping.set()
+        server.join()
+    assert had == [3, 4, *range(6, 1202)]
+
+
+@given(
+    st.binary()
+    | st.dictionaries(st.sampled_from(["v", "run", "after", "limit"]), ANYTHING).map(msgpack.packb)
+)
+def test_any_request_gets_an_answer(tmp_path_factory, request_):
+    assert "error" in history.answer(request_, tmp_path_factory.getbasetemp(), threading.Event())
+
+
+@given(
+    st.binary()
+    | st.fixed_dictionaries({"msg": ANYTHING, "dtype": st.just("uint8"), "shape": ANYTHING}).map(
+        lambda d: json.dumps(d).encode()
+    )
+)
+def test_any_imagezmq_header_gives_a_picture_or_a_frame_error(part):
+    with suppress(FrameError):
+        header = frames.parse_header(imagezmq.as_frame(part, None))
+        assert frames.decode_image(header, bytes(4), 100).size == 4
