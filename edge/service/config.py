@@ -20,6 +20,7 @@ from pydantic import (
 from pydantic_core import ErrorDetails
 
 from edge.errors import EdgeError, naming
+from edge.names import CAMERA_NAME
 from edge.pictures import MAX_PIXELS
 from edge.pipeline.aim import Aim
 from edge.pipeline.settings import Settings
@@ -27,7 +28,6 @@ from edge.service.bridge import Job
 from edge.store import live
 from edge.store.state import default_folder
 from edge.wire import endpoints, imagezmq
-from edge.wire.frames import CAMERA_NAME
 from edge.wire.sockets import reachable
 
 _POLYGONS = "[[[0, 0], [1, 0], [1, 0.5]]]"

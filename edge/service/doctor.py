@@ -127,8 +127,7 @@ def _clock() -> str:
 
 def _camera(url: str, config: Config) -> str:
     if url.startswith(imagezmq.SCHEME):
-        socket = sockets.connected(zmq.SUB, "tcp://" + url.removeprefix(imagezmq.SCHEME), {})
-        socket.subscribe(b"")
+        socket = imagezmq.subscribed(url, {})
         heard = socket.poll(5000)
         sockets.close(socket)
         if not heard:

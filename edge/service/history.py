@@ -34,11 +34,9 @@ def answer(request: bytes, folder: Path, suspect: threading.Event) -> dict[str, 
     except (ValueError, TypeError, msgpack.UnpackException):
         return {"v": 1, "error": "the request is not msgpack"}
     try:
-        return {
-            "v": 1,
-            **vars(fetch(folder, asked.run, asked.after, min(asked.limit, _MOST_EVENTS))),
-        }
-    except (sqlite3.Error, DamagedError, EdgeError, ValueError) as error:
+        page = fetch(folder, asked.run, asked.after, min(asked.limit, _MOST_EVENTS))
+        return {"v": 1, **vars(page)}
+    except (sqlite3.Error, DamagedError, EdgeError, ValueError, TypeError) as error:
         # A journal that is only being made lacks its tables too.
         if is_damage(error) and "no such table" not in str(error):
             suspect.set()

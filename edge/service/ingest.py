@@ -42,10 +42,8 @@ class Ingest:
             self._takers[hub] = self._from_requester
         for name, camera in config.cameras.items():
             if camera.url and camera.url.startswith(imagezmq.SCHEME):
-                address = "tcp://" + camera.url.removeprefix(imagezmq.SCHEME)
-                socket = sockets.connected(zmq.SUB, address, options)
+                socket = imagezmq.subscribed(camera.url, options)
                 door.callback(sockets.close, socket)
-                socket.subscribe(b"")
                 self._takers[socket] = partial(self._from_publisher, name)
 
     def run(self, stopping: threading.Event) -> None:

@@ -116,6 +116,7 @@ class Keeper:
             more = self._opened().expire(keep_s, most_bytes)
             if time.monotonic() > self._saved_s + _SAVE_S:
                 self._saved_s = time.monotonic()
+                self._opened().empty_log()
                 self._state.save()
             return more
         return False
@@ -143,7 +144,7 @@ class Keeper:
     def _guarded(self) -> Iterator[None]:
         try:
             yield
-        except (sqlite3.Error, OSError, DamagedError) as error:
+        except (sqlite3.Error, OSError, DamagedError, UnicodeDecodeError) as error:
             self._faults.report("journal", getattr(error, "strerror", None) or str(error))
             if is_damage(error):
                 self._drop_journal()

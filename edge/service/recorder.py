@@ -39,7 +39,7 @@ class Recorder:
         self._waiting: queue.SimpleQueue[Arrival | Reading | Unread] = queue.SimpleQueue()
         self._waiting_bytes, self._lock = 0, threading.Lock()
         self._recent: deque[Arrival] = deque()
-        self._recent_bytes = 0
+        self._recent_bytes, self._expired_s = 0, float("-inf")
         self._open: dict[str, tuple[Recording, float]] = {}
 
     def add(self, arrival: Arrival) -> None:
@@ -115,10 +115,15 @@ class Recorder:
             self._faults.clear("recording")
             if time.monotonic() - opened_s > min(SEGMENT_S - 2, keep_s / 4):
                 self._close(camera)
-        self._state.expire(RECORDINGS, keep_s, self._retention.recordings_mb * 1e6)
+        if time.monotonic() > self._expired_s + min(SEGMENT_S, keep_s / 4):
+            self._expire()
+
+    def _expire(self) -> None:
+        self._expired_s = time.monotonic()
+        self._state.expire(RECORDINGS, self._retention.keep_s, self._retention.recordings_mb * 1e6)
 
     def _make_room(self) -> None:
-        self._state.expire(RECORDINGS, self._retention.keep_s, self._retention.recordings_mb * 1e6)
+        self._expire()
         oldest_first = shelved(self._state.folder / RECORDINGS)
         while shutil.disk_usage(self._state.folder).free < _KEEP_FREE_BYTES:
             if not (oldest := next(oldest_first, None)):

@@ -1,12 +1,12 @@
 """Anything on disk that can be played as a camera: a video, a folder of frames or one picture."""
 
-import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
 from edge.arrays import Image
 from edge.errors import EdgeError, summed_up
+from edge.names import as_camera_name
 from edge.pictures import MAX_PIXELS
 from edge.store.stills import is_still, load_still, stills_in
 
@@ -14,8 +14,7 @@ FOLDER_FPS = 10.0
 
 
 def camera_name(path: Path) -> str:
-    """A valid camera name that resembles a file's."""
-    return re.sub("[^A-Za-z0-9_-]+", "-", path.absolute().stem).strip("_-")[:64] or "camera"
+    return as_camera_name(path.absolute().stem)
 
 
 @dataclass

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from edge.errors import EdgeError, naming
-from edge.store.journal import DamagedError, Fields, connect, unpacked
+from edge.store.journal import DamagedError, Fields, connect, marks, unpacked
 from edge.store.recording import SEGMENT_S
 from edge.store.state import DAMAGED, JOURNAL, RECORDINGS, shelved
 
@@ -33,7 +33,7 @@ def fetch(folder: Path, run: str | None, after: int, limit: int) -> Page:
     """docs/wire-format.md gives the meaning of the cursor and of the page."""
     with closing(connect(folder)) as db:
         db.execute("BEGIN")
-        last, expired = db.execute("SELECT last, expired FROM marks").fetchone()
+        last, expired = marks(db)
         [(latest,)] = db.execute("SELECT run FROM runs ORDER BY number DESC LIMIT 1")
         reached = db.execute(
             "SELECT coalesce((SELECT after FROM runs WHERE number > own.number LIMIT 1), ?)"
@@ -137,5 +137,5 @@ def _opened(folder: Path) -> Iterator[sqlite3.Connection]:
         try:
             with closing(connect(folder)) as db:
                 yield db
-        except (sqlite3.Error, DamagedError) as error:
+        except (sqlite3.Error, DamagedError, UnicodeDecodeError) as error:
             raise EdgeError(f"the journal cannot be used: {error}") from error

@@ -1,5 +1,7 @@
 """The journal of events, in SQLite: the daemon's side, which writes."""
 
+import os
+import re
 import sqlite3
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
@@ -41,8 +43,11 @@ class DamagedError(Exception):
 
 def is_damage(error: BaseException) -> bool:
     code = getattr(error, "sqlite_errorcode", 0) & 0xFF
-    kinds = sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB, sqlite3.SQLITE_ERROR
-    return isinstance(error, DamagedError) or code in kinds
+    return (
+        isinstance(error, DamagedError | sqlite3.IntegrityError | UnicodeDecodeError)
+        or code in (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB)
+        or bool(re.search("no such|has no column|columns but|file format|not decode", str(error)))
+    )
 
 
 def connect(folder: Path) -> sqlite3.Connection:
@@ -50,13 +55,23 @@ def connect(folder: Path) -> sqlite3.Connection:
     uri = f"{(folder / JOURNAL).absolute().as_uri()}?mode=rw"
     db = sqlite3.connect(uri, timeout=2, uri=True, check_same_thread=False)
     try:
-        if (found := db.execute("PRAGMA user_version").fetchone()[0]) > FORMAT:
+        if (found := db.execute("PRAGMA user_version").fetchone()[0]) not in range(100):
+            raise DamagedError("its format is no known one")
+        if found > FORMAT:
             raise EdgeError(f"{folder / JOURNAL}: of format {found}, from a later version")
         db.executescript("PRAGMA synchronous = FULL; PRAGMA secure_delete = ON")
     except BaseException:
         db.close()
         raise
     return db
+
+
+def marks(db: sqlite3.Connection) -> tuple[int, int]:
+    """The last number that was given out, and the last that retention has removed."""
+    match db.execute("SELECT last, expired FROM marks").fetchall():
+        case [(int(last), int(expired))] if 0 <= expired <= last < 2**53:
+            return last, expired
+    raise DamagedError("its numbering is lost")
 
 
 def unpacked(body: bytes, **more: int) -> Fields:
@@ -77,8 +92,11 @@ class Journal:
         self._limit = read_number(state.folder / _SEQ_LIMIT)
         try:
             self._prepare(run, used)
-        except BaseException:
+        except BaseException as error:
             self._db.close()
+            files = state.folder, *state.folder.glob(f"{JOURNAL}*")
+            if "readonly" in str(error) and all(os.access(path, os.W_OK) for path in files):
+                raise DamagedError("its header forbids writing") from error
             raise
 
     def _prepare(self, run: str, used: int) -> None:
@@ -87,9 +105,11 @@ class Journal:
             db.execute("PRAGMA auto_vacuum = FULL")
         db.executescript("PRAGMA journal_mode = WAL; PRAGMA journal_size_limit = 4000000")
         if is_new:
+            if db.execute("SELECT 1 FROM sqlite_schema").fetchone():
+                raise DamagedError("it has tables but no format")
             db.executescript(_SCHEMA)
         with db:
-            self.last: int = db.execute("SELECT last FROM marks").fetchone()[0]
+            self.last = marks(db)[0]
             db.execute("INSERT OR IGNORE INTO runs (run, after) VALUES (?, ?)", (run, self.last))
             db.execute("DELETE FROM runs WHERE number < last_insert_rowid() - ?", (_MOST_RUNS,))
             if self.last < max(self._limit - _RESERVED, used):  # It is new, or an old copy.
@@ -97,7 +117,7 @@ class Journal:
                 self.last = max(self._limit, used)
                 db.execute(f"UPDATE marks SET last = :last{expired}", {"last": self.last})
         for (age_s,) in db.execute("SELECT age_s FROM events ORDER BY seq DESC LIMIT 1"):
-            self._state.outlive(age_s)
+            self._state.outlive(_sound_age(age_s))
 
     @property
     def displaced(self) -> bool:
@@ -145,17 +165,27 @@ class Journal:
         )
         through = 0
         for seq, age_s, length in oldest.fetchall():
-            if size <= most_bytes and self._state.age_s - age_s <= keep_s:
+            if size <= most_bytes and self._state.age_s - _sound_age(age_s) <= keep_s:
                 break
-            through, size = seq, size - length
+            through, size = seq, size - (length or 0)
         if through:
             with db:
                 db.execute("DELETE FROM events WHERE seq <= ?", (through,))
                 db.execute("UPDATE marks SET expired = ?", (through,))
         return bool(through)
 
+    def empty_log(self) -> None:
+        """The write-ahead log holds copies of what has since been removed."""
+        self._db.execute("PRAGMA wal_checkpoint(TRUNCATE)")
+
     def close(self) -> None:
         self._db.close()
+
+
+def _sound_age(age_s: object) -> float:
+    if not (isinstance(age_s, float) and 0 <= age_s < 1e10):
+        raise DamagedError("an event has no age")
+    return age_s
 
 
 def set_aside(state: State) -> None:

@@ -1,6 +1,5 @@
 """The frame message: a msgpack map, then the image."""
 
-import re
 from collections.abc import Mapping
 from io import BytesIO
 from typing import Annotated, Literal, get_args
@@ -13,10 +12,10 @@ from pydantic import BaseModel, Field, ValidationError
 from edge import pictures
 from edge.arrays import Image
 from edge.errors import FrameError
+from edge.names import CAMERA_NAME
 
 Format = Literal["jpeg", "png", "gray8", "bgr8", "rgb8", "nv12", "yuyv"]
 
-CAMERA_NAME = re.compile("[A-Za-z0-9][A-Za-z0-9_-]{0,63}")
 MAX_HEADER_BYTES = 16_384
 _BITS_A_PIXEL = {"gray8": 8, "bgr8": 24, "rgb8": 24, "nv12": 12, "yuyv": 16}
 

@@ -1,10 +1,11 @@
-"""Turns the first part of an imagezmq message into the map of one of our frames."""
+"""Takes frames from senders that use imagezmq."""
 
-import re
-
+import zmq
 from pydantic import BaseModel, JsonValue, ValidationError
 
 from edge.errors import FrameError
+from edge.names import as_camera_name
+from edge.wire import sockets
 from edge.wire.frames import MAX_HEADER_BYTES
 
 SCHEME = "imagezmq://"
@@ -17,13 +18,19 @@ class _Header(BaseModel):
     shape: tuple[int, ...] | None = None
 
 
+def subscribed(url: str, options: sockets.Options) -> sockets.Socket:
+    socket = sockets.connected(zmq.SUB, "tcp://" + url.removeprefix(SCHEME).rstrip("/"), options)
+    socket.subscribe(b"")
+    return socket
+
+
 def as_frame(part: bytes, camera: str | None) -> dict[object, object]:
-    """With no `camera`, the sender's text names it."""
+    """Its first part, as our frame's map. With no `camera`, the sender's text names it."""
     try:
         header = _Header.model_validate_json(part[:MAX_HEADER_BYTES])
     except ValidationError as error:
         raise FrameError("malformed", "the first part is not imagezmq's JSON") from error
-    name = re.sub("[^A-Za-z0-9_-]+", "-", str(header.msg)).strip("_-")[:64] or "camera"
+    name = as_camera_name(str(header.msg))
     fields: dict[object, object] = {"v": 1, "camera": camera or name, "format": "jpeg"}
     if header.shape is None:
         return fields

@@ -8,9 +8,10 @@ import zmq
 
 from edge.arrays import Image
 from edge.errors import EdgeError
+from edge.names import CAMERA_NAME
 from edge.pictures import encode_jpeg, to_grey
 from edge.wire import endpoints, sockets
-from edge.wire.frames import CAMERA_NAME, Header
+from edge.wire.frames import Header
 from edge.wire.keys import Keys
 
 _CLOSING_S = 2.0

@@ -8,12 +8,15 @@ import sys
 import urllib.error
 import urllib.request
 
+import cv2
 import pytest
 import zmq
 
 from edge import Gap, Reading, Subscriber
+from edge.pictures import encode_jpeg
+from tests import scenery
 from tests.processes import eventually
-from tests.scenery import FIRST, text_of
+from tests.scenery import FIRST, SECOND, text_of
 from tools.faults import garbage, kills, soak
 from tools.faults.daemon import PATIENCE_S
 
@@ -128,6 +131,17 @@ def test_a_state_folder_that_vanishes_is_made_again(start_daemon, jpeg):
     assert after["seq"] > before["seq"] and after["seq"] in [
         e["seq"] for e in daemon.ask()["events"]
     ]
+
+
+def test_a_camera_may_restart_change_size_and_freeze(start_daemon, jpeg, photo):
+    daemon, larger = start_daemon(), encode_jpeg(cv2.resize(photo, None, fx=1.5, fy=1.5))
+    daemon.send(jpeg, stream="before", seq=900)
+    daemon.send(jpeg, stream="after", seq=0)
+    eventually(lambda: daemon.send(larger, stream="after") or "gate is frozen" in daemon.log)
+    daemon.expect("camera", state="frozen")
+    daemon.heard.clear()
+    daemon.send(encode_jpeg(scenery.photo(SECOND)), stream="after", eos=True)
+    assert daemon.expect("camera", state="ok") and daemon.expect("reading", text=text_of(SECOND))
 
 
 def test_a_stepping_clock_removes_nothing_and_splits_no_passage(start_daemon, jpeg, tmp_path):
