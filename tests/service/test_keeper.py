@@ -46,6 +46,7 @@ def test_whatever_bytes_of_the_journal_are_spoiled_new_events_are_kept(tmp_path,
     for _ in range(25):
         spoiled = whole.copy()
         spoiled[rng.choice(np.flatnonzero(whole), 4)] = rng.integers(256, size=4)
+        spoiled[60:64] = whole[60:64]  # A later format is refused, not set aside.
         for each in tmp_path.glob("journal.db*"):
             each.unlink()
         path.write_bytes(spoiled.tobytes())
