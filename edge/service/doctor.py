@@ -83,10 +83,8 @@ def _ports(config: Config) -> str:
     except EdgeError:
         keys = Keys(own.key, own.key) if own.key else None
         with Subscriber(sockets.reachable(own.readings), keys=keys) as subscriber:
-            status = next(
-                (e for e in iter(lambda: subscriber.receive(0.5), None) if isinstance(e, Status)),
-                None,
-            )
+            events = iter(lambda: subscriber.receive(0.5), None)
+            status = next((event for event in events if isinstance(event, Status)), None)
         if not status:
             raise
         unwell = {f"camera {n}": c.state for n, c in status.cameras.items() if c.state != "ok"}
@@ -139,10 +137,8 @@ def _camera(url: str, config: Config) -> str:
 
 
 def _speed(config: Config) -> str:
-    road, pipeline = (
-        Road(traffic(2, np.random.default_rng(0)), size=(1280, 720)),
-        Pipeline(settings=config.reading.model_copy(update={"restore": "none"})),
-    )
+    road = Road(traffic(2, np.random.default_rng(0)), size=(1280, 720))
+    pipeline = Pipeline(settings=config.reading.model_copy(update={"restore": "none"}))
     spent_s, count, events = 0.0, 0, []
     for count, frame in enumerate(road.frames(10), 1):
         started_s = time.perf_counter()
