@@ -82,7 +82,8 @@ class Restorer:
             witnesses = [*_loop_witnesses(loop.characters), plain, *zip(*reads, strict=True)]
             if not (votes := ballot(case.direct, case.glimpses, witnesses)):
                 return
-            verdict = reconsider(case.direct, votes, self._models.calibration.nbp, self._favoured)
+            weighing = self._models.calibration.nbp_for(votes.frames)
+            verdict = reconsider(case.direct, votes, weighing, self._favoured)
             case.nbp_reads = reads[-1]
             yield Restoration(
                 method="nbp",

@@ -130,7 +130,7 @@ class Journal:
         """Gives the events their numbers, once all is on disk. `closed` are ids of passages."""
         numbers = range(self.last + 1, self.last + 1 + len(events))
         if numbers.stop > self._limit + 1:
-            write_number(self._state.folder / _SEQ_LIMIT, limit := numbers[-1] + _RESERVED)
+            write_number(self._state.folder / _SEQ_LIMIT, limit := numbers.stop - 1 + _RESERVED)
             self._limit = limit
         with self._db as db:
             db.executemany(

@@ -36,10 +36,15 @@ class Calibration(BaseModel, frozen=True):
     """How much likelier a text is for fitting any known format, as log odds."""
     text: tuple[float, float, float, float]
     """Whether the text is right: on one and `text_grounds`."""
+    nbp_still: Weighing
+    """For a lone view, in which deblurring finds less, and noise more."""
     nbp: Weighing
     multiframe: Weighing
     rebuilt_plate: tuple[float, float, float, float, float, float]
     """Whether it is a plate, once rebuilt: on one and `Rebuilt.plate_grounds`."""
+
+    def nbp_for(self, frames: int) -> Weighing:
+        return self.nbp if frames > 1 else self.nbp_still
 
 
 class Manifest(BaseModel, frozen=True):

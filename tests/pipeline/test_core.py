@@ -42,7 +42,7 @@ def test_plates_side_by_side_keep_their_own_evidence():
 def test_queued_cars_in_one_lane_are_not_merged():
     plates = FIRST, "KT-472-RK", THIRD
     cars = [passing(printed, 1.1 * index) for index, printed in enumerate(plates)]
-    assert texts(run(road(*cars).frames(10), 10)) == [text_of(printed) for printed in plates]
+    assert texts(run(road(*cars).frames(10, 6), 10)) == [text_of(printed) for printed in plates]
 
 
 @pytest.mark.parametrize("other", [SECOND, "KT-439-RX"])

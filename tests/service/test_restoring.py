@@ -59,7 +59,7 @@ def test_frames_are_read_while_the_kernels_compile(
 def test_a_flood_of_doubt_never_blocks_and_each_plate_gets_one_word(frames):
     words = queue.SimpleQueue()
     restoring = restoring_with(Settings(report_at=1e-9), words)
-    doubts = [doubt_about(frames[:1]) for _ in range(MAX_WAITING + 5)]
+    doubts = [doubt_about(frames[:1], Settings(report_at=1e-9)) for _ in range(MAX_WAITING + 5)]
     for doubt in doubts:
         restoring.submit(doubt)
     assert words.qsize() == 5

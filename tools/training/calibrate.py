@@ -18,15 +18,17 @@ from edge.pipeline.rebuilding import Rebuilder
 from edge.pipeline.restoration import Restorer
 from edge.pipeline.settings import Settings
 from edge.restore.patches import open_patches
+from edge.sim.camera import Camera
 from edge.vision.formats import is_familiar
 from edge.vision.fuse import Verdict, fuse, text_grounds
+from edge.vision.geometry import Box, shrink
 from edge.vision.locate import locate
 from edge.vision.models import Models, Weighing
 from edge.vision.read import plate_grounds, read_crop, read_detection
 from edge.vision.reconsider import Ballot, reconsider
 from tools.training import dataset, passages
 from tools.training.arguments import data_parser
-from tools.training.degrade import degraded
+from tools.training.degrade import degraded, log_uniform
 from tools.training.manifest import UNCALIBRATED, publish
 from tools.training.regression import Sample, fit_choice, fit_logistic
 from tools.training.stock import Stock
@@ -60,6 +62,22 @@ def _stills(models: Models, crops: Sequence[dataset.Picture], rng: Generator) ->
     for text, image in by_text.items():
         for picture in (image, *(degraded(image, image.shape[1] / 9, rng) for _ in range(3))):
             yield text, [View(read_crop(models, picture), 0.0)]
+
+
+def _photographs(
+    models: Models, subjects: Sequence[passages.Subject], rng: Generator
+) -> Iterator[Known]:
+    """In focus, but as small and as compressed as plates in ordinary pictures are."""
+    for subject in (each for each in subjects if each.text for _ in range(10)):
+        zoom = min(log_uniform(rng, 40, 110) / subject.box.w, 1)
+        camera = Camera(rng.uniform(0.2, 0.7), noise=2, jpeg_quality=int(rng.integers(25, 90)))
+        image = camera.capture(shrink(subject.photo, zoom, zoom), rng)
+        box = Box(*(zoom * side for side in subject.box))
+        for found in locate(models.detector, image, 960):
+            if found.box.overlap(box) > 0.5 and (
+                glimpse := read_detection(models, image, found, 0)
+            ):
+                yield subject.text, [View(glimpse, 0.0)]
 
 
 def _tracks(
@@ -121,7 +139,12 @@ def _restore(
         if case.direct.plate_belief >= PROBABLY and not case.legible:
             for answer in restorer.passes(case, Budget(settings.nbp_ms)):
                 votes[case] = text, answer.votes
-    nbp = _weighing("nbp", [(text, ballot) for text, ballot in votes.values() if text])
+    still, nbp = (
+        _weighing(
+            name, [(text, b) for text, b in votes.values() if text and (b.frames > 1) == many]
+        )
+        for name, many in (("nbp, stills", False), ("nbp", True))
+    )
     rebuilder, rebuilt = Rebuilder(models, (), open_patches(models.patches)), []
     plates: list[Sample] = []
     for text, case in track(cases, "Multi-frame"):
@@ -132,6 +155,7 @@ def _restore(
                 plates.append((answer.plate_grounds, bool(text)))
                 rebuilt += [(text, answer.votes)] if text and not case.legible else []
     return {
+        "nbp_still": still,
         "nbp": nbp,
         "multiframe": _weighing("multiframe", rebuilt),
         "rebuilt_plate": fit_logistic("rebuilt plate", plates),
@@ -153,6 +177,7 @@ def main() -> None:
     models = adopt(plate=fit_logistic("plate", [*_plate_cases(models, held_out, stock, rng)]))
     subjects = [*passages.held_out_subjects(scenes, crops), *passages.decoys(held_out, stock, rng)]
     known = [*_stills(models, crops, rng), *_tracks(settings, subjects, rng)]
+    known += _photographs(models, subjects, rng)
     plates = [(text, views) for text, views in known if text]
     models = adopt(familiar=_familiarity(models, plates))
     models = adopt(text=fit_logistic("text", [*_text_cases(models, plates)]))

@@ -19,6 +19,7 @@ UNCALIBRATED = Calibration(
     plate=(0, 0, 1, 0),
     familiar=0,
     text=(0, 1, 0, 0),
+    nbp_still=_EVEN,
     nbp=_EVEN,
     multiframe=_EVEN,
     rebuilt_plate=(3, 0, 0, 0, 0, 0),
