@@ -14,7 +14,7 @@ from edge.restore.blind import SWEEPS, Sampler
 from edge.restore.patches import PatchModel
 from edge.restore.register import SMOOTHINGS
 from edge.vision import ctc
-from edge.vision.formats import Format, is_familiar
+from edge.vision.formats import Format, suggests_a_plate
 from edge.vision.geometry import Box
 from edge.vision.locate import strongest
 from edge.vision.models import Models
@@ -110,7 +110,7 @@ class _Hearing:
         if not case.legible:
             verdict = reconsider(verdict, votes, calibration.multiframe, self._favoured)
         legibility = max(float(votes.scores[:, -2].max()), -6)
-        grounds = *self._plate_grounds, legibility, is_familiar(verdict.text)
+        grounds = *self._plate_grounds, legibility, suggests_a_plate(verdict.text)
         belief = 1.0 if case.marked else logistic(calibration.rebuilt_plate, *grounds)
         return Rebuilt(
             method="multiframe",

@@ -85,3 +85,8 @@ _ANY_REGION = re.compile("|".join(series.expression.pattern for series in REGION
 
 def is_familiar(text: str) -> bool:
     return _ANY_REGION.fullmatch(text) is not None
+
+
+def suggests_a_plate(text: str) -> bool:
+    """Digits alone fit some formats, but so does any telephone number."""
+    return is_familiar(text) and not text.isdigit()

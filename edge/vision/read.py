@@ -6,7 +6,7 @@ import numpy as np
 
 from edge.arrays import Floats, Image
 from edge.vision import ctc
-from edge.vision.formats import is_familiar
+from edge.vision.formats import suggests_a_plate
 from edge.vision.geometry import Box, side_lengths, within
 from edge.vision.locate import Detection
 from edge.vision.models import Models, Network
@@ -86,7 +86,7 @@ def read_detection(
 
 def plate_grounds(detection: Detection, glimpse: Glimpse) -> tuple[float, float, float]:
     """Two networks' opinions, and whether it reads like a plate."""
-    familiar = sum(p for text, p in glimpse.texts.items() if is_familiar(text))
+    familiar = sum(p for text, p in glimpse.texts.items() if suggests_a_plate(text))
     return detection.logit, glimpse.block.plate_logit, familiar
 
 

@@ -15,7 +15,7 @@ from edge.sim.road import Road, vans
 from tests.scenery import FIRST, SIZE, doubt_about, filmed, of_type, plate, run, text_of, texts
 
 NONE, MULTIFRAME = Settings(restore="none"), Settings(restore="multiframe")
-NIGHT = Camera(gain=0.065, noise=9)
+NIGHT = Camera(gain=0.075, noise=9)
 HARD = [NIGHT, Camera(defocus_px=3.2, noise=3), Camera(smear_px=(7, 3), noise=3)]
 
 
