@@ -47,9 +47,8 @@ class Settings(BaseModel, frozen=True, extra="forbid", allow_inf_nan=False):
 
     @property
     def favoured(self) -> list[Format]:
-        return [REGIONS[code] for code in self.regions] + [Format(self.formats)] * bool(
-            self.formats
-        )
+        own = [Format(self.formats)] if self.formats else []
+        return [*(REGIONS[code] for code in self.regions), *own]
 
     @model_validator(mode="after")
     def _thresholds_in_order(self) -> Self:

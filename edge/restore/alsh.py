@@ -4,8 +4,8 @@ A table hashes a point by PROJECTIONS functions (16). Doubling their width only 
 of each. So with the bits interleaved into one key, and points sorted by it, a bucket of any width
 is one run of the same list, and the whole hierarchy of widths takes the room of a single table.
 
-Each table holds its own copy of the points. A bucket is then read straight through, which is some
-fifty times faster for each point than looking it up.
+Each table holds its own copy of the points. A bucket is then read straight through, which is far
+faster than looking each point up.
 """
 
 from dataclasses import dataclass

@@ -37,7 +37,8 @@ class Sampler:
         for proposal in self._spectrum.propose(rng):
             noisy = replace(problem, noise=proposal.noisier * problem.noise)
             options.append((proposal, noisy, legible(noisy, proposal.best)))
-        self._proposal, self.problem, self.cautious = max(options, key=lambda each: judge(each[2]))
+        chosen = max(options, key=lambda each: judge(each[2])) if options[1:] else options[0]
+        self._proposal, self.problem, self.cautious = chosen
         self.psf = self._proposal.best
         self.linear = deblur(self.problem, self.psf)
         self._expected: list[Floats] = []

@@ -16,7 +16,6 @@ from edge.pipeline.doubt import Doubt
 from edge.pipeline.report import Repeats
 from edge.pipeline.settings import Settings
 from edge.store.footage import FOLDER_FPS, Footage, camera_name
-from edge.store.recording import recordings_at
 from edge.store.stills import load_still
 
 Picture = Image | str | os.PathLike[str]
@@ -53,6 +52,8 @@ def replay(
     A damaged input gives all its sound events before it raises. `progress` is told the share done.
     Each restored passage is drawn in the folder `explain`. `aims` are by cameras' names.
     """
+    from edge.store.recording import recordings_at  # Stills do without MCAP.
+
     drawing, aims, streams = drawings_in(explain), aims or {}, count()
     if recordings := recordings_at(Path(path)):
         from edge.service.playback import play_back

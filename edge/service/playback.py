@@ -5,7 +5,7 @@ from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
-from edge.errors import EdgeError, summed_up
+from edge.errors import EdgeError, naming, summed_up
 from edge.events import PipelineEvent
 from edge.pipeline.core import Pipeline
 from edge.pipeline.report import Repeats
@@ -59,10 +59,11 @@ def _frames(
 ) -> Iterator[tuple[Path, Recorded]]:
     for number, path in enumerate(paths):
         try:
-            done = 0
+            with naming(path):
+                done, size = 0, path.stat().st_size
             for frame in recorded_frames(path):
                 yield path, frame
                 done += len(frame.image)
-                progress((number + min(done / path.stat().st_size, 1)) / len(paths))
+                progress((number + min(done / size, 1)) / len(paths))
         except EdgeError as error:
             faults.append(str(error))

@@ -17,8 +17,6 @@ from edge.vision.read import Glimpse
 Witness = Sequence[Floats]
 """Reads, as CTC columns, that share one voice."""
 
-WITNESSES = 6
-"""Of either stage, the direct reads included."""
 _PROPOSALS = 5
 _VETO = 14.0
 """No witness counts against a text by more than this, in log odds."""
@@ -29,7 +27,7 @@ _TWINS = [[ALPHABET.index(char) for char in pair] for pair in ("0O", "1I")]
 class Ballot:
     texts: list[str]
     scores: Floats
-    """(texts, WITNESSES): log probabilities by the direct reads, then by each other witness."""
+    """(texts, witnesses): log probabilities by the direct reads, then by each other witness."""
     frames: int
 
     @property
