@@ -60,9 +60,11 @@ class Network:
         options.intra_op_num_threads = options.inter_op_num_threads = 1
         options.log_severity_level = 3
         self._session = onnxruntime.InferenceSession(model, options, ["CPUExecutionProvider"])
+        takes_bytes = self._session.get_inputs()[0].type == "tensor(uint8)"
+        self._kind = np.uint8 if takes_bytes else np.float32
 
     def __call__(self, image: Image) -> Floats:
-        pixels = image.astype(np.float32)[None, None]
+        pixels = np.asarray(image, self._kind)[None, None]
         return np.asarray(self._session.run(None, {"pixels": pixels})[0][0])
 
 

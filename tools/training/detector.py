@@ -1,4 +1,4 @@
-"""Trains the detector, and writes detector.onnx."""
+"""Trains the detector, and writes detector-float.onnx."""
 
 from argparse import Namespace
 from collections.abc import Sequence
@@ -13,6 +13,7 @@ from edge.arrays import Floats
 from edge.vision.geometry import Box
 from edge.vision.shapes import DETECTOR_MULTIPLE, DETECTOR_STRIDE, DETECTOR_UNIT_PX
 from tools.training import dataset, loop
+from tools.training.manifest import FLOAT_DETECTOR
 from tools.training.networks import Detector
 from tools.training.scene_samples import WINDOW, SceneSamples
 from tools.training.stock import Stock
@@ -97,7 +98,7 @@ def _train(model: nn.Module, args: Namespace) -> None:
     held_out = [scene for scene in scenes if scene.held_out]
     if args.start_from:
         images, _ = _batch(source, np.random.default_rng(args.seed))
-        load_exported(model, args.start_from / "detector.onnx", images)
+        load_exported(model, args.start_from / FLOAT_DETECTOR, images)
     loop.train(
         model,
         lambda rng, _: _losses(model, source, rng),
@@ -116,7 +117,7 @@ def main() -> None:
     else:
         _train(model, args)
     free_axes = {2: "height", 3: "width"}
-    loop.export(model, (1, 1, 64, 64), free_axes, args.models / "detector.onnx")
+    loop.export(model, (1, 1, 64, 64), free_axes, args.models / FLOAT_DETECTOR)
 
 
 if __name__ == "__main__":

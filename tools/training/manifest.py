@@ -14,6 +14,8 @@ from edge.vision.models import (
     load_models,
 )
 
+FLOAT_DETECTOR = "detector-float.onnx"
+"""What training writes and starts from. It is not shipped."""
 _EVEN = Weighing(mixing=(0.3, 0, 0, 0.1, 0.3, 0.3, 0, 0, 0), right=(0, 1, *[0] * 8))
 UNCALIBRATED = Calibration(
     plate=(0, 0, 1, 0),

@@ -1,0 +1,154 @@
+"""Turns detector-float.onnx into the eight-bit detector.onnx, which runs three times as fast."""
+
+import tempfile
+from collections.abc import Sequence
+from copy import deepcopy
+from pathlib import Path
+
+import numpy as np
+import onnx
+import onnxruntime
+from numpy.lib.stride_tricks import sliding_window_view
+from onnx import TensorProto, helper, numpy_helper
+from onnxruntime import quantization
+
+from edge.arrays import Floats
+from edge.vision.geometry import Box, unwarp
+from tools.training import dataset
+from tools.training.arguments import data_parser
+from tools.training.manifest import FLOAT_DETECTOR
+
+_TILE = 4
+"""Integer kernels want many channels, so the pixels of each tile this wide are taken for them."""
+_MARGINS = 1, 3
+"""The first layer's padding, and what then fills the last tiles."""
+_LEVELS = 64
+"""Of a weight, each way. With more, sums would saturate on AVX2, and give other readings there."""
+_PICTURES, _SIZE = 256, (256, 192)
+_INPUT = {"scale": np.array(1 / 64, np.float32), "zero_point": np.array(128, np.uint8)}
+"""The float network's own scaling of grey levels, so that they go in as they are."""
+
+
+class _Samples(quantization.CalibrationDataReader):  # type: ignore[misc]
+    def __init__(self, samples: Sequence[Floats]) -> None:
+        self._samples = iter(samples)
+
+    def get_next(self) -> dict[str, Floats] | None:
+        return next(({"tiles": sample} for sample in self._samples), None)
+
+
+def _sample(scene: dataset.Picture, zoom: float) -> Floats:
+    window = Box.at(scene.marks[0].box.centre, zoom * _SIZE[0], zoom * _SIZE[1])
+    levels = unwarp(scene.image, window.corners, *_SIZE).astype(np.float32) - _INPUT["zero_point"]
+    return _tiled(np.pad(levels * _INPUT["scale"], _MARGINS)[None])
+
+
+def _tiled(planes: Floats) -> Floats:
+    count, height, width = planes.shape
+    tiles = planes.reshape(count, height // _TILE, _TILE, width // _TILE, _TILE)
+    return tiles.transpose(0, 2, 4, 1, 3).reshape(count, _TILE**2, height // _TILE, -1)
+
+
+def _take_tiles(graph: onnx.GraphProto) -> None:
+    """Rewrites the first layer, of 6x6 pixels at a stride of 4, as the same sums over 2x2 tiles."""
+    start = next(at for at, node in enumerate(graph.node) if node.op_type == "Conv")
+    del graph.node[:start]
+    first = graph.node[0]
+    stored = next(each for each in graph.initializer if each.name == first.input[1])
+    weights = np.pad(numpy_helper.to_array(stored)[:, 0], ((0, 0), (0, 2), (0, 2)))
+    stored.CopyFrom(numpy_helper.from_array(_tiled(weights), stored.name))
+    first.CopyFrom(helper.make_node("Conv", ["tiles", *first.input[1:]], first.output, first.name))
+    shape = 1, _TILE**2, "rows", "columns"
+    graph.input[0].CopyFrom(helper.make_tensor_value_info("tiles", TensorProto.FLOAT, shape))
+
+
+def _round_weights(model: onnx.ModelProto, samples: Sequence[Floats]) -> None:
+    """Rounds weights one by one; those still free make up for each error (GPTQ, Frantar et al.)."""
+    layers = [node for node in model.graph.node if node.op_type == "Conv"][:-1]
+    stored = {each.name: each for each in model.graph.initializer}
+    tapped = deepcopy(model)
+    tapped.graph.output.extend(onnx.ValueInfoProto(name=layer.input[0]) for layer in layers)
+    session = onnxruntime.InferenceSession(tapped.SerializeToString())
+    runs = [session.run(None, {"tiles": sample})[1:] for sample in samples]
+    for layer, inputs in zip(layers, zip(*runs, strict=True), strict=True):
+        kernel = numpy_helper.to_array(stored[layer.input[1]])
+        weights = kernel.reshape(len(kernel), -1).astype(float)
+        views = sliding_window_view(np.concatenate(inputs), kernel.shape[2:], (2, 3))[
+            :, :, ::2, ::2
+        ]
+        patches = views.transpose(0, 2, 3, 1, 4, 5).reshape(-1, weights.shape[1])
+        moments = (patches.T @ patches).astype(float)
+        moments += np.eye(len(moments)) * 1e-4 * moments.diagonal().mean()
+        spread = np.linalg.cholesky(np.linalg.inv(moments)).T
+        largest = np.abs(weights).argmax(axis=1)
+        step = np.abs(weights).max(axis=1) / _LEVELS
+        for at in range(len(moments)):
+            levels = np.clip(np.round(weights[:, at] / step), -_LEVELS, _LEVELS)
+            # The quantiser finds its step again from the largest weight.
+            levels = np.where(largest == at, np.sign(levels) * _LEVELS, levels)
+            error = (weights[:, at] - levels * step) / spread[at, at]
+            weights -= np.outer(error, spread[at])
+        rounded = weights.reshape(kernel.shape).astype(np.float32)
+        stored[layer.input[1]].CopyFrom(numpy_helper.from_array(rounded, layer.input[1]))
+
+
+def _take_bytes(graph: onnx.GraphProto) -> None:
+    """Pads and tiles the picture's own bytes, in place of quantising the input."""
+    entry = next(node for node in graph.node if "tiles" in node.input)
+    graph.node.remove(entry)
+    constants = {
+        "margins": np.array([0, 0, _MARGINS[0], _MARGINS[0], 0, 0, _MARGINS[1], _MARGINS[1]]),
+        "grey": _INPUT["zero_point"],
+        "by_columns": np.array([0, 0, 0, -1, _TILE]),
+        "tile_rows": np.array([-1, _TILE]),
+        "by_tiles": np.array([0, 0, -1]),
+        "batch": np.array([0]),
+    }
+    graph.initializer.extend(numpy_helper.from_array(a, name) for name, a in constants.items())
+    steps = [
+        helper.make_node("Pad", ["pixels", "margins", "grey"], ["padded"]),
+        helper.make_node("Reshape", ["padded", "by_columns"], ["runs"]),
+        helper.make_node("Shape", ["runs"], ["row"], start=3),
+        helper.make_node("Concat", ["tile_rows", "row"], ["by_rows"], axis=0),
+        helper.make_node("Reshape", ["runs", "by_rows"], ["bands"]),
+        helper.make_node("Transpose", ["bands"], ["squares"], perm=(0, 2, 1, 3)),
+        helper.make_node("Reshape", ["squares", "by_tiles"], ["flat"]),
+        helper.make_node("Unsqueeze", ["flat", "batch"], ["channels_last"]),
+        helper.make_node("Transpose", ["channels_last"], entry.output, perm=(0, 3, 1, 2)),
+    ]
+    for step in reversed(steps):
+        graph.node.insert(0, step)
+    shape = 1, 1, "height", "width"
+    graph.input[0].CopyFrom(helper.make_tensor_value_info("pixels", TensorProto.UINT8, shape))
+
+
+def main() -> None:
+    args = data_parser(__doc__).parse_args()
+    rng = np.random.default_rng(args.seed)
+    scenes = [scene for scene in dataset.load(args.data / "scenes") if not scene.held_out]
+    chosen = rng.choice(len(scenes), _PICTURES, replace=False)
+    samples = [_sample(scenes[index], rng.uniform(0.7, 2)) for index in chosen]
+    model = onnx.load(args.models / FLOAT_DETECTOR)
+    _take_tiles(model.graph)
+    _round_weights(model, samples)
+    with tempfile.TemporaryDirectory() as folder:
+        draft = Path(folder, "draft.onnx")
+        quantization.quant_pre_process(model, draft, skip_symbolic_shape=True)
+        quantization.quantize_static(
+            draft,
+            draft,
+            _Samples(samples),
+            per_channel=True,
+            reduce_range=True,
+            activation_type=quantization.QuantType.QUInt8,
+            # Boxes need more digits than a byte has.
+            nodes_to_exclude=[model.graph.node[-1].name],
+            extra_options={"TensorQuantOverrides": {"tiles": [_INPUT]}},
+        )
+        model = onnx.load(draft)
+    _take_bytes(model.graph)
+    onnx.save(model, args.models / "detector.onnx")
+
+
+if __name__ == "__main__":
+    main()
