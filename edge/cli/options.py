@@ -33,7 +33,9 @@ Frames = Annotated[
 ]
 Key = Annotated[Path | None, typer.Option(metavar="FILE", help="This client's .key_secret.")]
 ServerKey = Annotated[Path | None, typer.Option(metavar="FILE", help="The daemon's .key.")]
-Jobs = Annotated[int, typer.Option("--threads", min=1, max=256, help="Inputs to work on at once.")]
+Jobs = Annotated[
+    int, typer.Option("--threads", "--jobs", min=1, max=256, help="Inputs to work on at once.")
+]
 Crop = Annotated[bool, typer.Option("--crop", help="Each picture is one plate already.")]
 Fps = Annotated[float, typer.Option(min=0.01, help="The pace of a folder of frames.")]
 

@@ -18,6 +18,8 @@ _CERTAIN = 0.9
 _FAINT = 0.05
 """What is less likely a plate than this may only continue an unbroken path."""
 _ALIKE = 0.55
+_LEAP_WIDTHS, _NEARLY_THE_SAME = 1.0, 0.8
+"""A video that repeats its frames moves in leaps, so a like text may be this far out of reach."""
 _UNBROKEN_S = 0.3
 """Within this time no other vehicle can have taken a plate's place."""
 
@@ -25,7 +27,7 @@ _UNBROKEN_S = 0.3
 def follow_unread(
     passages: Sequence[Passage], detections: Sequence[Detection], time_s: float
 ) -> dict[int, Passage]:
-    """The detections, by index, that are so plainly a settled passage as to need no reading."""
+    """The detections, by index, that so plainly continue a passage as to need no reading."""
 
     def cost(passage: Passage, detection: Detection) -> float | None:
         if passage.dismissed and detection.logit > _STRONG_LOGIT:
@@ -33,7 +35,7 @@ def follow_unread(
         distance = passage.track.distance(detection.box, time_s)
         return distance if distance < _CLOSE_WIDTHS else None
 
-    return _pair([p for p in passages if not p.needs_reading(time_s)], detections, cost)
+    return _pair(passages, detections, cost)
 
 
 def match(
@@ -49,8 +51,9 @@ def is_same_plate(earlier: Passage, later: Passage) -> bool:
         earlier.track.last_s < later.track.first_s
         and not later.sighted
         and later.reported is None
+        and later.reaches(_LEGIBLE / 2)
+        and earlier.reaches(_LEGIBLE / 2)
         and later.verdict.text == earlier.verdict.text
-        and min(earlier.verdict.confidence, later.verdict.confidence) >= _LEGIBLE / 2
     )
 
 
@@ -66,12 +69,14 @@ def is_stray_piece(whole: Passage, piece: Passage) -> bool:
 
 
 def _cost(passage: Passage, glimpse: Glimpse, time_s: float) -> float | None:
-    track, verdict = passage.track, passage.verdict
+    track, legibility = passage.track, glimpse.probability
     distance = track.distance(glimpse.box, time_s)
-    legibility = min(verdict.shares[verdict.text], glimpse.probability)
-    if glimpse.text == verdict.text and legibility >= _LEGIBLE and len(glimpse.text) >= 4:
+    if legibility >= _LEGIBLE:
+        legibility = min(passage.verdict.shares[passage.verdict.text], legibility)
+    if legibility >= _LEGIBLE and glimpse.text == passage.verdict.text and len(glimpse.text) >= 4:
         return distance / 100 - 1
-    if distance > track.reach(time_s):
+    beyond = distance - track.reach(time_s)
+    if beyond > (_LEAP_WIDTHS if legibility >= _LEGIBLE else 0):
         return None
     if glimpse.plate_belief < _FAINT and (time_s - track.last_s > _UNBROKEN_S or distance > 1):
         return None
@@ -79,9 +84,12 @@ def _cost(passage: Passage, glimpse: Glimpse, time_s: float) -> float | None:
         # A blur elsewhere must not keep a standing plate's passage alive.
         hidden = time_s - track.last_s > _UNBROKEN_S and track.standing_s > 1
         return None if hidden and distance > 2 * _CLOSE_WIDTHS else distance + 1
+    verdict = passage.verdict
+    matcher = SequenceMatcher(None, glimpse.text, verdict.text)
+    if beyond > 0 and matcher.ratio() < _NEARLY_THE_SAME:
+        return None
     if is_part(glimpse.text, verdict.text) or is_part(verdict.text, glimpse.text):
         return distance + 0.5
-    matcher = SequenceMatcher(None, glimpse.text, verdict.text)
     cut = glimpse.cut or verdict.cut
     if matcher.ratio() < _ALIKE and not (cut and distance < 2 * _CLOSE_WIDTHS):
         return None

@@ -13,10 +13,10 @@ from edge.pipeline import associate
 from edge.pipeline.aim import Aim
 from edge.pipeline.doubt import Doubt
 from edge.pipeline.evidence import View
-from edge.pipeline.passage import Moment, Passage
+from edge.pipeline.lookout import READ_MS, Lookout
+from edge.pipeline.passage import PROBABLY, Moment, Passage
 from edge.pipeline.report import Repeats, Reporter
 from edge.pipeline.settings import Settings
-from edge.vision.change import ChangeGate
 from edge.vision.follow import refind
 from edge.vision.geometry import Box
 from edge.vision.locate import FAINT_LOGIT, MAX_PLATES, Detection, locate
@@ -29,7 +29,8 @@ _MAX_PASSAGES = 2 * MAX_PLATES
 _MOST_SOUGHT = 4
 _WORTH_FOLLOWING = 0.002
 """The least belief that something is a plate with which it starts a passage."""
-_IN_A_STILL = 0.05
+_WORTH_THRIFT = 0.02
+"""The same, with no effort to spare."""
 _OUT_OF_SIGHT_S = 0.3
 
 
@@ -61,9 +62,8 @@ class Pipeline:
         self._ids = (f"{prefix}-{number}" for number in count(1))
         self._restore = restore
         self._passages: list[Passage] = []
-        self._gate = ChangeGate()
+        self._lookout = Lookout(self.models.detector, self._settings)
         self._time_s = -math.inf
-        self._shape: tuple[int, ...] = ()
 
     def step(
         self,
@@ -83,13 +83,8 @@ class Pipeline:
         grey = self._aim.upright(to_grey(image))
         events = self.tick(time_s)
         now = Moment(time_s, round(time_s * 1e6) if time_us is None else time_us, received_us)
-        if self._gate.admits(grey, time_s) or grey.shape != self._shape:
-            self._search(grey, now)
-        else:
-            for passage in self._passages:
-                if passage.track.last_s == self._time_s:
-                    passage.follow(passage.track.box, now, detected=False)
-        self._time_s, self._shape = time_s, grey.shape
+        self._search(grey, now)
+        self._time_s = time_s
         return events + self._announce(late) + self._retire()
 
     def tick(self, time_s: float) -> list[PipelineEvent]:
@@ -98,13 +93,14 @@ class Pipeline:
 
     def finish(self, end: End = "lost") -> list[PipelineEvent]:
         """Gives every open passage its final word. The pipeline may be used again."""
-        passages, self._passages, self._gate = self._passages, [], ChangeGate()
+        passages, self._passages = self._passages, []
         events: list[PipelineEvent] = []
         for passage in passages:
             gone = self._time_s - passage.track.last_s > _OUT_OF_SIGHT_S
             # A standing plate that is out of sight may only be hidden.
             left = gone and (passage.reported is None or passage.track.standing_s < _OUT_OF_SIGHT_S)
             events += self._close(passage, "left" if left else end)
+        self._lookout = Lookout(self.models.detector, self._settings)
         return events
 
     def read_still(self, image: Image, *, crop: bool = False) -> list[Reading | Unread]:
@@ -120,9 +116,8 @@ class Pipeline:
             glimpses = [read_crop(models, grey)]
         else:
             found = locate(models.detector, grey, self._settings.search_px)
-            glimpses = [
-                g for each in found if (g := read_detection(models, grey, each, _IN_A_STILL))
-            ]
+            least = min(self._settings.report_at, PROBABLY)
+            glimpses = [g for each in found if (g := read_detection(models, grey, each, least))]
         return [self._open(glimpse, Moment(0.0, 0)) for glimpse in glimpses]
 
     def read_views(self, views: Iterable[View]) -> Reading | Unread:
@@ -135,29 +130,44 @@ class Pipeline:
         return self._final_word(passage, "lost")[0]
 
     def _search(self, grey: Image, now: Moment) -> None:
-        detections = locate(self.models.detector, grey, self._settings.search_px, FAINT_LOGIT)
-        detections = [each for each in detections if self._aim.counts(each.box, grey.shape)]
-        in_view = [p for p in self._passages if p.track.last_s == self._time_s or p.dismissed]
-        followed = associate.follow_unread(in_view, detections, now.time_s)
-        glimpses = []
+        survey = self._lookout.survey(grey, now.time_s, self._passages)
+        for passage in survey.standing:
+            passage.follow(passage.track.box, now, detected=False)
+        if detections := [d for d in survey.detections if self._aim.counts(d.box, grey.shape)]:
+            self._take(grey, detections, now)
+        self._seek(grey, now)
+
+    def _take(self, grey: Image, detections: Sequence[Detection], now: Moment) -> None:
+        thorough = self._lookout.thorough
+        resting = [
+            p
+            for p in self._passages
+            if (p.track.last_s == self._time_s or p.dismissed)
+            and not p.needs_reading(now.time_s, thorough)
+        ]
+        followed = associate.follow_unread(resting, detections, now.time_s)
+        glimpses, least = [], _WORTH_FOLLOWING if thorough else _WORTH_THRIFT
         for index, detection in enumerate(detections):
             if index in followed:
                 followed[index].follow(detection.box.clipped(Box.of_image(grey)), now)
-            elif glimpse := read_detection(self.models, grey, detection, _WORTH_FOLLOWING):
+            elif glimpse := self._read(grey, detection, least):
                 glimpses.append(glimpse)
-        waiting = [passage for passage in self._passages if passage not in followed.values()]
-        self._assign(glimpses, waiting, now)
-        self._seek(grey, now)
+        if glimpses:
+            self._assign(glimpses, [p for p in self._passages if p not in followed.values()], now)
+
+    def _read(self, grey: Image, detection: Detection, least_belief: float) -> Glimpse | None:
+        self._lookout.spend(READ_MS)
+        return read_detection(self.models, grey, detection, least_belief)
 
     def _seek(self, grey: Image, now: Moment) -> None:
         """Keeps hold of faint plates through the frames in which the detector misses them."""
         taken = [p.track.box for p in self._passages if p.track.last_s == now.time_s]
-        sought = [passage for passage in self._passages if passage.worth_seeking(now.time_s)]
-        for passage in sorted(sought, key=lambda p: -p.verdict.plate_belief)[:_MOST_SOUGHT]:
+        sought = [p for p in self._passages if p.worth_seeking(now.time_s, self._lookout.thorough)]
+        for passage in sorted(sought, key=lambda p: -p.plate_belief)[:_MOST_SOUGHT]:
             reach = 0.5 if passage.track.frames == 1 else 0.25
             box = refind(grey, passage.latest, passage.track.expected(now.time_s), reach)
             if box and not any(box.overlap(other) > 0.3 for other in taken):
-                glimpse = read_detection(self.models, grey, Detection(box, FAINT_LOGIT), 0)
+                glimpse = self._read(grey, Detection(box, FAINT_LOGIT), 0)
                 if glimpse and associate.match([passage], [glimpse], now.time_s):
                     passage.add(glimpse, now, detected=False)
                     taken.append(box)
@@ -183,7 +193,7 @@ class Pipeline:
         for passage in self._passages:
             if passage.reported or not passage.sure or passage.track.last_s < self._time_s:
                 continue
-            if not passage.sighted and not late:
+            if passage.fit_to_sight and not (passage.sighted or late):
                 passage.sighted = True
                 events.append(self._reporter.sighting(passage))
             if passage.track.standing_s >= self._settings.still_s:
@@ -206,6 +216,7 @@ class Pipeline:
 
     def _final_word(self, passage: Passage, end: End) -> list[Reading | Unread]:
         doubt = Doubt(passage, end, self._reporter, self._settings)
-        wanted = passage.wants_nbp or passage.wants_multiframe
+        worth_it = self._lookout.thorough or passage.doubtful or passage.marked
+        wanted = worth_it and (passage.wants_nbp or passage.wants_multiframe)
         word = self._restore(doubt) if wanted else doubt.conclude()
         return [word] if word else []

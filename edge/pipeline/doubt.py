@@ -56,7 +56,7 @@ class Doubt:
 
     def adopt(self, answer: "Answer") -> None:
         self.answers.append(answer)
-        self.passage.verdict, self.passage.method = answer.verdict, answer.method
+        self.passage.adopt(answer.verdict, answer.method)
 
     def resolve(self) -> Reading | Unread | None:
         """Restores with the whole budget and no clock, so that the outcome is always the same."""

@@ -46,13 +46,13 @@ class Reporter:
 
     def final_word(self, passage: Passage, end: End) -> Reading | Unread | None:
         """None for something that was probably no plate."""
-        verdict, best = passage.verdict, passage.evidence.views[0].glimpse
-        if verdict.confidence >= self._settings.report_at:
+        if passage.reaches(self._settings.report_at):
             reading = Reading(**self._whereabouts(passage), **self._text(passage), end=end)
-            self._repeats.note(verdict.text, passage.id, passage.last.time_s)
+            self._repeats.note(reading.text, passage.id, passage.last.time_s)
             return reading
-        if verdict.plate_belief < _SURELY_A_PLATE and not passage.sighted:
+        if passage.plate_belief < _SURELY_A_PLATE and not passage.sighted:
             return None
+        verdict, best = passage.verdict, passage.evidence.views[0].glimpse
         return Unread(
             **self._whereabouts(passage),
             reason=diagnose(best),

@@ -96,7 +96,8 @@ class Restorer:
                 characters=loop.characters,
                 deblurred=shown(clearest, stage.plate),
             )
-            if number and verdict.text == text:
+            # A lone view has too little more to tell for a second pass to overturn two votes.
+            if verdict.text == text and (number or frames == 1):
                 return
             text, polarities = verdict.text, [light]
 

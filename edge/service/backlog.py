@@ -1,5 +1,6 @@
-"""Frames that wait for a worker: bounded in bytes, and fair between cameras."""
+"""Frames that wait for a worker: bounded in bytes and in time, and fair between cameras."""
 
+import math
 import threading
 from collections import deque
 from collections.abc import Iterator
@@ -10,6 +11,8 @@ from edge.wire.frames import Header
 
 MAX_FRAMES = 256
 """For each camera, however small they are."""
+MAX_WAIT_S = 0.4
+"""While a camera's oldest frame has waited longer, each new one costs it another."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,8 +33,8 @@ class _Lane:
 class Backlog:
     """Cameras take turns, and one camera's frames go to one worker at a time, in order."""
 
-    def __init__(self, max_bytes: int) -> None:
-        self._max_bytes = max_bytes
+    def __init__(self, max_bytes: int, max_wait_s: float = math.inf) -> None:
+        self._max_bytes, self._max_wait_s = max_bytes, max_wait_s
         self._size = 0
         self._lanes: dict[str, _Lane] = {}
         """The cameras that have a turn waiting or running."""
@@ -45,7 +48,9 @@ class Backlog:
             lane = self._lane(arrival.header.camera)
             lane.frames.append(arrival)
             self._count(lane, len(arrival.image))
-            shed = [self._thin(lane)] if len(lane.frames) > MAX_FRAMES else []
+            behind = arrival.arrived_s - lane.frames[0].arrived_s > self._max_wait_s
+            full = len(lane.frames) > (2 if behind else MAX_FRAMES)
+            shed = [self._thin(lane)] if full else []
             while self._size > self._max_bytes:
                 shed.append(self._thin(max(self._lanes.values(), key=lambda lane: lane.size)))
             return shed

@@ -14,7 +14,7 @@ import zmq
 
 from edge.events import CameraChange, Event, Status
 from edge.service import history
-from edge.service.backlog import Backlog
+from edge.service.backlog import MAX_WAIT_S, Backlog
 from edge.service.bridges import Bridges
 from edge.service.config import Config
 from edge.service.door import Door
@@ -50,7 +50,7 @@ class Daemon:
         self._stopping, self._finished = threading.Event(), threading.Event()
         self._health, self._faults = Health(config.limits.max_cameras, config.cameras), Faults()
         self._drops, self._metrics = Drops(self._health), Metrics(self._health, self._faults)
-        self._backlog = Backlog(round(config.limits.queue_mb * 1e6))
+        self._backlog = Backlog(round(config.limits.queue_mb * 1e6), MAX_WAIT_S)
         self._restoring = Restoring(config.reading, self._emit, self._faults, self._metrics)
         with ExitStack() as opened:
             self._open(opened)

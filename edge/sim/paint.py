@@ -62,7 +62,7 @@ def paste(canvas: Image, picture: Image, quad: Quad) -> None:
     x, y, w, h = Box.around(quad).grown(0.03, 0.1).clipped(Box.of_image(canvas)).rounded()
     if not (w and h):
         return
-    scale = np.minimum(1.4 * side_lengths(quad) / (picture.shape[1], picture.shape[0]), 1)
+    scale = np.minimum(1.4 * np.divide(side_lengths(quad), picture.shape[1::-1]), 1)
     picture = shrink(picture, *scale)
     matrix = homography(Box.of_image(picture).corners - 0.5, quad - (x, y) - 0.5)
     warped = cv2.warpPerspective(picture, matrix, (w, h), borderMode=cv2.BORDER_REPLICATE)

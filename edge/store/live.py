@@ -37,6 +37,8 @@ def live_frames(url: str, max_pixels: int) -> Generator[tuple[Image | bytes, flo
     """Grey frames or JPEG files, with the camera's own seconds if it has any. Ends by raising."""
     import av
 
+    from edge.store.luma import grey_of
+
     device, timed = url.startswith("/dev/"), url.lower().startswith("rtsp")
     options = {"rtsp_transport": "tcp", "analyzeduration": "500000", "allowed_media_types": "video"}
     try:
@@ -56,7 +58,7 @@ def live_frames(url: str, max_pixels: int) -> Generator[tuple[Image | bytes, flo
                     continue
                 for frame in frames:
                     check_size(frame.width, frame.height, max_pixels)
-                    yield frame.to_ndarray(format="gray"), frame.time if timed else None
+                    yield grey_of(frame), frame.time if timed else None
     except av.ExitError:
         raise EdgeError(f"nothing came for {STALL_S:g} s") from None
     except av.FFmpegError as error:

@@ -13,6 +13,7 @@ from av.video.stream import VideoStream
 from edge.arrays import Image
 from edge.errors import EdgeError, naming
 from edge.pictures import check_size
+from edge.store.luma import grey_of
 
 _LONGEST_STEP_S = 3600.0
 
@@ -38,7 +39,7 @@ def video_frames(
                 on_length((container.duration or 0) / av.time_base)
                 for frame, time_s in _timed(*_sought(container, stream, from_s), stream):
                     check_size(frame.width, frame.height, max_pixels)
-                    pixels = frame.to_ndarray(format="bgr24" if colour else "gray")
+                    pixels = frame.to_ndarray(format="bgr24") if colour else grey_of(frame)
                     yield np.ascontiguousarray(np.rot90(pixels, round(frame.rotation / 90))), time_s
         except av.InvalidDataError as error:
             raise EdgeError("not a video, or damaged") from error

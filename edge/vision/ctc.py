@@ -3,39 +3,44 @@
 Columns are probabilities, shaped (columns, 1 + len(ALPHABET)); symbol 0 is the blank.
 """
 
+import math
 from collections import defaultdict
 from collections.abc import Sequence
 from operator import itemgetter
 
 import numpy as np
 
-from edge.arrays import Floats
+from edge.arrays import Floats, Indices
 from edge.vision.formats import ALPHABET
 
 _FAINTEST, _WIDEST = 0.004, 5
 """A column offers its likeliest symbols: none fainter, and no more."""
+_ILLEGIBLE = 1e-3
+"""Where the best path is less likely than this, a narrower search serves as well."""
+_CHARS, _CHANCE = np.array(["", *ALPHABET], object), itemgetter(1)
 _SYMBOLS = {char: index for index, char in enumerate(ALPHABET, 1)}
 
 
 def likeliest(columns: Floats, beam: int = 8) -> dict[str, float]:
     """The leading texts, best first, each with a lower bound on its probability."""
-    options: list[list[tuple[str, float]]] = [[] for _ in columns]
-    leading = np.partition(columns, -_WIDEST, axis=1)[:, -_WIDEST, None]
-    at, symbols = np.nonzero((columns > _FAINTEST) & (columns >= leading))
-    for column, symbol, p in zip(
-        *(a.tolist() for a in (at, symbols, columns[at, symbols])), strict=True
-    ):
-        options[column].append((ALPHABET[symbol - 1] if symbol else "", p))
+    symbols = np.argsort(-columns, axis=1)[:, :_WIDEST]
+    chances = np.take_along_axis(columns, symbols, axis=1)
+    kept = 2 * beam if math.prod(chances[:, 0].tolist()) > _ILLEGIBLE else beam
     # A path's state is its text so far, and its last character or "" after a blank.
     paths = [(("", ""), 1.0)]
-    for choices in options:
+    for chars, ps in zip(_CHARS[symbols].tolist(), chances.tolist(), strict=True):
         grown: dict[tuple[str, str], float] = defaultdict(float)
         hopeless = _FAINTEST * paths[0][1]
-        for (text, last), so_far in paths:
-            for char, p in choices:
-                if so_far * p > hopeless:
-                    grown[text if char == last else text + char, char] += so_far * p
-        paths = sorted(grown.items(), key=itemgetter(1), reverse=True)[: 2 * beam]
+        if len(paths) == kept:  # Far below the last of a full beam, a path adds next to nothing.
+            hopeless = max(hopeless, paths[-1][1] * ps[0] / 3)
+        for char, p in zip(chars, ps, strict=True):
+            if p <= _FAINTEST:
+                break
+            for (text, last), so_far in paths:
+                if (chance := so_far * p) <= hopeless:
+                    break
+                grown[text if char == last else text + char, char] += chance
+        paths = sorted(grown.items(), key=_CHANCE, reverse=True)[:kept]
     texts: dict[str, float] = defaultdict(float)
     for (text, _), p in paths:
         texts[text] += p
@@ -44,31 +49,22 @@ def likeliest(columns: Floats, beam: int = 8) -> dict[str, float]:
 
 def likelihoods(columns: Floats, texts: Sequence[str]) -> Floats:
     """The exact probability of each text in each of several reads, shaped (reads, texts)."""
-    lengths = np.array([len(text) for text in texts])
-    states = np.zeros((len(texts), 2 * lengths.max() + 1), np.intp)
-    for row, text in zip(states, texts, strict=True):
-        row[1 : 2 * len(text) : 2] = [_SYMBOLS[char] for char in text]
-    may_skip = (states[:, 2:] != states[:, :-2]).T[..., None]
-    emitted = columns.astype(np.float64).transpose(1, 2, 0)[:, states.T]
-    forward = np.zeros(emitted.shape[1:])
-    forward[0] = 1
+    lengths, states = np.array([len(text) for text in texts]), _states(texts)
+    emitted = np.ascontiguousarray(columns.transpose(1, 2, 0), np.float64)[:, states]
+    moves, forward = _moves(states).swapaxes(1, 2), np.zeros(emitted.shape[1:])
+    forward[:, 0] = 1
     for column in emitted:
-        reached = forward.copy()
-        reached[1:] += forward[:-1]
-        reached[2:] += forward[:-2] * may_skip
-        forward = reached * column
+        forward = moves @ forward
+        forward *= column
     each = np.arange(len(texts))
-    on_last_char = forward[2 * lengths - 1, each] * (lengths > 0)[:, None]
-    return np.asarray((forward[2 * lengths, each] + on_last_char).T)
+    on_last_char = forward[each, 2 * lengths - 1] * (lengths > 0)[:, None]
+    return np.asarray((forward[each, 2 * lengths] + on_last_char).T)
 
 
 def places(columns: Floats, text: str) -> Floats:
     """Where each character of a text most probably is, as a share of the strip's width."""
-    states = np.zeros(2 * len(text) + 1, np.intp)
-    states[1::2] = [_SYMBOLS[char] for char in text]
-    moves = np.eye(len(states)) + np.eye(len(states), k=1)
-    moves += np.diag(states[2:] != states[:-2], k=2) if text else 0
-    emitted = columns[:, states].astype(np.float64) + 1e-8
+    states = _states([text])
+    moves, emitted = _moves(states)[0], columns[:, states[0]].astype(np.float64) + 1e-8
     forward, backward = np.zeros((2, *emitted.shape))
     forward[0, :2], backward[-1, -2:] = emitted[0, :2], 1
     for column in range(1, len(columns)):
@@ -78,3 +74,18 @@ def places(columns: Floats, text: str) -> Floats:
     return np.asarray(
         (np.arange(len(columns)) + 0.5) @ presence / presence.sum(axis=0) / len(columns)
     )
+
+
+def _states(texts: Sequence[str]) -> Indices:
+    """Each text's symbols, with blanks around them."""
+    states = np.zeros((len(texts), 2 * max(map(len, texts)) + 1), np.intp)
+    for row, text in zip(states, texts, strict=True):
+        row[1 : 2 * len(text) : 2] = [_SYMBOLS[char] for char in text]
+    return states
+
+
+def _moves(states: Indices) -> Floats:
+    """(texts, from, to): a path stays, goes on, or skips the blank between unlike symbols."""
+    size = states.shape[1]
+    unlike = states[:, :, None] != states[:, None]
+    return np.asarray(np.eye(size) + np.eye(size, k=1) + np.eye(size, k=2) * unlike)

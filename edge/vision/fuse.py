@@ -1,7 +1,7 @@
 """Joins the reads of one plate into one belief about its text."""
 
 import math
-from collections import Counter
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 from difflib import SequenceMatcher
@@ -78,11 +78,11 @@ def fuse(
     more a number of agreeing frames is worth than one.
     """
     glimpses = fullest(glimpses)
-    weights = _weights(glimpses)
-    votes: Counter[str] = Counter()
-    for glimpse, weight in zip(glimpses, weights, strict=True):
-        votes.update({text: p * weight for text, p in glimpse.texts.items()})
-    texts = [text for text, _ in votes.most_common(_CANDIDATES)]
+    votes: dict[str, float] = defaultdict(float)
+    for glimpse in glimpses:
+        for text, p in glimpse.texts.items():
+            votes[text] += p * glimpse.quality
+    texts = sorted(votes, key=votes.__getitem__, reverse=True)[:_CANDIDATES]
     scores = direct_scores(glimpses, texts, _FLOOR if len(glimpses) > 1 else 1e-30)
     familiar = calibration.familiar * np.array([is_familiar(text) for text in texts])
     odds = np.exp(scores + np.append(familiar + format_log_odds(texts, favoured), 0))
@@ -93,10 +93,14 @@ def fuse(
         right=logistic(calibration.text, *text_grounds(text, share, len(glimpses)))
         if text
         else 0.0,
-        plate_belief=float(weights @ [glimpse.plate_belief for glimpse in glimpses]),
+        plate_belief=plate_belief(glimpses),
         cut=glimpses[0].cut,
         frames=len(glimpses),
     )
+
+
+def plate_belief(glimpses: Sequence[Glimpse]) -> float:
+    return sum(g.quality * g.plate_belief for g in glimpses) / sum(g.quality for g in glimpses)
 
 
 def text_grounds(text: str, share: float, frames: int) -> tuple[float, ...]:
@@ -108,17 +112,13 @@ def direct_scores(glimpses: Sequence[Glimpse], texts: Sequence[str], floor: floa
     likelihoods = ctc.likelihoods(np.stack([glimpse.columns for glimpse in glimpses]), texts)
     unlisted = np.clip(1 - likelihoods.sum(axis=1, keepdims=True), 1e-7, 1)
     by_frame = np.log(np.hstack([np.maximum(likelihoods, floor), unlisted]))
-    return np.asarray(_weights(glimpses) @ by_frame)
+    qualities = np.array([glimpse.quality for glimpse in glimpses])
+    return np.asarray(qualities @ by_frame / qualities.sum())
 
 
 def format_log_odds(texts: Sequence[str], favoured: Sequence[Format]) -> Floats:
     fits = [any(each.allows(text) for each in favoured) for text in texts]
     return np.where(fits, math.log(_FAVOURED_ODDS), 0)
-
-
-def _weights(glimpses: Sequence[Glimpse]) -> Floats:
-    qualities = np.array([glimpse.quality for glimpse in glimpses])
-    return np.asarray(qualities / qualities.sum())
 
 
 def fullest(glimpses: Sequence[Glimpse]) -> Sequence[Glimpse]:

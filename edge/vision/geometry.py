@@ -1,5 +1,6 @@
 """Boxes, quadrilaterals and the warps between them."""
 
+import math
 from typing import NamedTuple, Self
 
 import cv2
@@ -45,6 +46,9 @@ class Box(NamedTuple):
         x, y, w, h = self
         return Box(x - across * w, y - down * h, w * (1 + 2 * across), h * (1 + 2 * down))
 
+    def scaled(self, across: float, down: float) -> "Box":
+        return Box(self.x * across, self.y * down, self.w * across, self.h * down)
+
     def clipped(self, other: "Box") -> "Box":
         x, y = max(self.x, other.x), max(self.y, other.y)
         right = min(self.x + self.w, other.x + other.w)
@@ -53,14 +57,22 @@ class Box(NamedTuple):
 
     def overlap(self, other: "Box") -> float:
         """The share of the smaller box that the other covers."""
+        if other.x > self.x + self.w or self.x > other.x + other.w:  # As most are; this is quicker.
+            return 0.0
         return self.clipped(other).area / max(min(self.area, other.area), 1e-9)
 
     def rounded(self) -> tuple[int, int, int, int]:
         x, y = round(self.x), round(self.y)
         return x, y, round(self.x + self.w) - x, round(self.y + self.h) - y
 
+    def cut_from(self, image: Image) -> Image:
+        """A view of the pixels that a box within the picture covers."""
+        x, y, w, h = self.rounded()
+        return image[y : y + h, x : x + w]
+
 
 UNIT_SQUARE = Box(0, 0, 1, 1).corners
+_LONG_SIDE_PX = 250
 
 
 def homography(source: Quad, target: Quad) -> Floats:
@@ -81,19 +93,21 @@ def shrink(image: Image, across: float, down: float) -> Image:
     size = max(round(image.shape[1] * across), 1), max(round(image.shape[0] * down), 1)
     # Halving has a fast path, and bilinear sampling is sound for what remains.
     while image.shape[1] >= 2 * size[0] or image.shape[0] >= 2 * size[1]:
-        height, width = image.shape[:2]
+        # Odd sides are twenty times slower, and a long one will not miss its last pixel.
+        height, width = (side - side % 2 * (side > _LONG_SIDE_PX) for side in image.shape[:2])
         halved = width // (1 + (width >= 2 * size[0])), height // (1 + (height >= 2 * size[1]))
-        image = cv2.resize(image, halved, interpolation=cv2.INTER_AREA)
+        image = cv2.resize(image[:height, :width], halved, interpolation=cv2.INTER_AREA)
     return cv2.resize(image, size, interpolation=cv2.INTER_LINEAR)
 
 
 def unwarp(image: Image, quad: Quad, width: int, height: int) -> Image:
     """Resamples a quadrilateral to a rectangle, repeating the picture's edge beyond it."""
-    scale = np.minimum(np.array([width, height]) / np.maximum(side_lengths(quad), 1), 1)
-    if scale.min() < 0.6:
+    across, down = side_lengths(quad)
+    scale = width / max(across, 1), height / max(down, 1)
+    if min(scale) < 0.6:
         x, y, w, h = Box.around(quad).grown(0.02, 0.02).clipped(Box.of_image(image)).rounded()
         if w and h:
-            image = shrink(image[y : y + h, x : x + w], *np.minimum(scale * 1.3, 1))
+            image = shrink(image[y : y + h, x : x + w], *(min(1.3 * each, 1) for each in scale))
             quad = (quad - (x, y)) * (image.shape[1] / w, image.shape[0] / h)
     matrix = homography(Box(0, 0, width, height).corners - 0.5, quad - 0.5)
     flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
@@ -102,6 +116,7 @@ def unwarp(image: Image, quad: Quad, width: int, height: int) -> Image:
     )
 
 
-def side_lengths(quad: Quad) -> Floats:
+def side_lengths(quad: Quad) -> tuple[float, float]:
     """The lengths of the top side and the left side."""
-    return np.asarray(np.hypot(*(quad[[1, 3]] - quad[0]).T))
+    top_left, top_right, _, bottom_left = quad.tolist()
+    return math.dist(top_left, top_right), math.dist(top_left, bottom_left)

@@ -1,6 +1,7 @@
 """Reads one plate in one picture."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
@@ -17,6 +18,8 @@ from edge.vision.shapes import WINDOW_MARGIN
 _CLEAR_CHAR_PX = 14
 """Characters wider than this read no better."""
 _WIDEST_MARGIN_PX = 24
+_LEAST_UNREAD = 0.025
+"""What is less likely a plate than this before it is read seldom reads like one."""
 _FILLING = 0.8
 """A plate that spans this much of a picture was framed on purpose, with little margin."""
 
@@ -50,7 +53,7 @@ class Glimpse:
         left, top, _, _ = self.surround_box.rounded()
         return self.surround[y - top : y - top + h, x - left : x - left + w]
 
-    @property
+    @cached_property
     def text(self) -> str:
         return next(iter(self.texts))
 
@@ -61,10 +64,10 @@ class Glimpse:
     @property
     def char_px(self) -> float:
         """The width that a character has in the frame."""
-        width = float(side_lengths(self.block.quad)[0])
+        width = side_lengths(self.block.quad)[0]
         return min(width * self.block.rows / max(len(self.text), 4), self.block.row_height_px)
 
-    @property
+    @cached_property
     def quality(self) -> float:
         """How much this view has to tell, from 0 to 1."""
         size = min(self.char_px / _CLEAR_CHAR_PX, 1)
@@ -77,7 +80,8 @@ def read_detection(
     """None if it is less likely a plate than that. Most such are spared the reader."""
     window, weights = detection.box.grown(*WINDOW_MARGIN), models.calibration.plate
     block = align(models.aligner, image, window)
-    if logistic(weights, detection.logit, block.plate_logit, 0) < least_belief / 2:
+    at_least, at_most = (logistic(weights, detection.logit, block.plate_logit, f) for f in (0, 1))
+    if at_most < least_belief or at_least < min(least_belief / 2, _LEAST_UNREAD):
         return None
     glimpse = _read_in_frame(models, image, detection.box, block)
     belief = logistic(weights, *plate_grounds(detection, glimpse))

@@ -25,7 +25,7 @@ class TextBlock:
 
     @property
     def row_height_px(self) -> float:
-        return float(side_lengths(self.quad)[1]) / self.rows
+        return side_lengths(self.quad)[1] / self.rows
 
 
 def align(aligner: Network, image: Image, window: Box) -> TextBlock:

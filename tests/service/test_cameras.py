@@ -1,66 +1,29 @@
 """Real cameras' protocols: RTSP from mediamtx, MJPEG over HTTP, and imagezmq."""
 
 import shutil
-import socket
-import subprocess
 import threading
-import time
 from contextlib import contextmanager, suppress
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 
-import av
 import imagezmq
 import pytest
 
+from edge.sim.camera import write_h264
 from edge.store.live import masked
 from tests.processes import edge_lpr, eventually
 from tests.scenery import FIRST, text_of
+from tools.faults.servers import free_port, rtsp_server
 
 TEXT, PASSWORD = text_of(FIRST), "hunter2"
-MEDIAMTX = """
-rtspAddress: 127.0.0.1:{port}
-rtspTransports: [tcp]
-rtmp: false
-hls: false
-webrtc: false
-srt: false
-authInternalUsers:
-- {{user: me, pass: {password}, permissions: [{{action: publish}}, {{action: read}}]}}
-paths:
-  lane:
-"""
-
-
-def free_port():
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        return probe.getsockname()[1]
-
-
-def is_open(port):
-    with socket.socket() as probe:
-        return probe.connect_ex(("127.0.0.1", port)) == 0
 
 
 @contextmanager
 def rtsp_camera(folder, port, photo):
-    def film():
-        url, options = f"rtsp://me:{PASSWORD}@127.0.0.1:{port}/lane", {"rtsp_transport": "tcp"}
-        with suppress(av.FFmpegError), av.open(url, "w", "rtsp", options) as out:
-            stream = out.add_stream("libx264", 10, {"tune": "zerolatency", "g": "3", "crf": "18"})
-            stream.cctx.height, stream.cctx.width = photo.shape[:2]
-            while server.poll() is None:
-                out.mux(stream.encode(av.VideoFrame.from_ndarray(photo, format="bgr24")))
-                time.sleep(0.1)
-
-    (folder / "mediamtx.yml").write_text(MEDIAMTX.format(port=port, password=PASSWORD))
-    with subprocess.Popen(["mediamtx"], cwd=folder, stdout=subprocess.DEVNULL) as server:
-        try:
-            eventually(lambda: is_open(port))
-            threading.Thread(target=film, daemon=True).start()
-            yield
-        finally:
-            server.kill()
+    write_h264(folder / "loop.mp4", [photo] * 3, 10, crf=18)
+    with rtsp_server(folder, port, PASSWORD) as play:
+        play(folder / "loop.mp4", "lane")
+        yield
 
 
 @pytest.mark.skipif(not shutil.which("mediamtx"), reason="needs mediamtx on the path")

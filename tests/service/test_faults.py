@@ -24,17 +24,17 @@ TEXT = text_of(FIRST)
 WATCHED = "status_s = 0.1\nsockets.metrics = 'http://127.0.0.1:0'"
 MEDDLED = """
 import sys, time, pathlib
-import edge.pipeline.core as core, edge.cli.main
-switch, locate, now_ns = pathlib.Path(sys.argv.pop(1)), core.locate, time.time_ns
+import edge.pipeline.lookout as stage, edge.cli.main
+switch, scan, now_ns = pathlib.Path(sys.argv.pop(1)), stage.scan, time.time_ns
 def setting():
     return switch.read_text() if switch.exists() else ""
-def failing(*args):
+def failing(*args, **options):
     while setting() == "hang":
         time.sleep(0.05)
     if setting() == "raise":
         raise RuntimeError("KT472RX")
-    return locate(*args)
-core.locate = failing
+    return scan(*args, **options)
+stage.scan = failing
 time.time_ns = lambda: now_ns() + {"ahead": 1, "behind": -1}.get(setting(), 0) * 10**18
 time.time = lambda: time.time_ns() / 1e9
 edge.cli.main.main()

@@ -49,33 +49,45 @@ def _tiled(planes: Floats) -> Floats:
     return tiles.transpose(0, 2, 4, 1, 3).reshape(count, _TILE**2, height // _TILE, -1)
 
 
-def _take_tiles(graph: onnx.GraphProto) -> None:
+def _layers(model: onnx.ModelProto) -> list[onnx.NodeProto]:
+    return [node for node in model.graph.node if node.op_type == "Conv"]
+
+
+def _stored(model: onnx.ModelProto, name: str) -> Floats:
+    return next(numpy_helper.to_array(t) for t in model.graph.initializer if t.name == name)
+
+
+def _store(model: onnx.ModelProto, name: str, values: Floats) -> None:
+    tensor = next(each for each in model.graph.initializer if each.name == name)
+    tensor.CopyFrom(numpy_helper.from_array(values.astype(np.float32), name))
+
+
+def _take_tiles(model: onnx.ModelProto) -> None:
     """Rewrites the first layer, of 6x6 pixels at a stride of 4, as the same sums over 2x2 tiles."""
-    start = next(at for at, node in enumerate(graph.node) if node.op_type == "Conv")
-    del graph.node[:start]
-    first = graph.node[0]
-    stored = next(each for each in graph.initializer if each.name == first.input[1])
-    weights = np.pad(numpy_helper.to_array(stored)[:, 0], ((0, 0), (0, 2), (0, 2)))
-    stored.CopyFrom(numpy_helper.from_array(_tiled(weights), stored.name))
+    graph, first = model.graph, _layers(model)[0]
+    del graph.node[: [*graph.node].index(first)]
+    weights = np.pad(_stored(model, first.input[1])[:, 0], ((0, 0), (0, 2), (0, 2)))
+    _store(model, first.input[1], _tiled(weights))
     first.CopyFrom(helper.make_node("Conv", ["tiles", *first.input[1:]], first.output, first.name))
     shape = 1, _TILE**2, "rows", "columns"
     graph.input[0].CopyFrom(helper.make_tensor_value_info("tiles", TensorProto.FLOAT, shape))
 
 
-def _round_weights(model: onnx.ModelProto, samples: Sequence[Floats]) -> None:
-    """Rounds weights one by one; those still free make up for each error (GPTQ, Frantar et al.)."""
-    layers = [node for node in model.graph.node if node.op_type == "Conv"][:-1]
-    stored = {each.name: each for each in model.graph.initializer}
+def _inputs_of_layers(model: onnx.ModelProto, samples: Sequence[Floats]) -> list[Floats]:
     tapped = deepcopy(model)
-    tapped.graph.output.extend(onnx.ValueInfoProto(name=layer.input[0]) for layer in layers)
+    names = [layer.input[0] for layer in _layers(model)]
+    tapped.graph.output.extend(onnx.ValueInfoProto(name=name) for name in names)
     session = onnxruntime.InferenceSession(tapped.SerializeToString())
     runs = [session.run(None, {"tiles": sample})[1:] for sample in samples]
-    for layer, inputs in zip(layers, zip(*runs, strict=True), strict=True):
-        kernel = numpy_helper.to_array(stored[layer.input[1]])
+    return [np.concatenate(inputs) for inputs in zip(*runs, strict=True)]
+
+
+def _round_weights(model: onnx.ModelProto, samples: Sequence[Floats]) -> None:
+    """Rounds weights one by one; those still free make up for each error (GPTQ, Frantar et al.)."""
+    for layer, inputs in zip(_layers(model)[:-1], _inputs_of_layers(model, samples), strict=False):
+        kernel = _stored(model, layer.input[1])
         weights = kernel.reshape(len(kernel), -1).astype(float)
-        views = sliding_window_view(np.concatenate(inputs), kernel.shape[2:], (2, 3))[
-            :, :, ::2, ::2
-        ]
+        views = sliding_window_view(inputs, kernel.shape[2:], (2, 3))[:, :, ::2, ::2]
         patches = views.transpose(0, 2, 3, 1, 4, 5).reshape(-1, weights.shape[1])
         moments = (patches.T @ patches).astype(float)
         moments += np.eye(len(moments)) * 1e-4 * moments.diagonal().mean()
@@ -88,8 +100,7 @@ def _round_weights(model: onnx.ModelProto, samples: Sequence[Floats]) -> None:
             levels = np.where(largest == at, np.sign(levels) * _LEVELS, levels)
             error = (weights[:, at] - levels * step) / spread[at, at]
             weights -= np.outer(error, spread[at])
-        rounded = weights.reshape(kernel.shape).astype(np.float32)
-        stored[layer.input[1]].CopyFrom(numpy_helper.from_array(rounded, layer.input[1]))
+        _store(model, layer.input[1], weights.reshape(kernel.shape))
 
 
 def _take_bytes(graph: onnx.GraphProto) -> None:
@@ -129,7 +140,7 @@ def main() -> None:
     chosen = rng.choice(len(scenes), _PICTURES, replace=False)
     samples = [_sample(scenes[index], rng.uniform(0.7, 2)) for index in chosen]
     model = onnx.load(args.models / FLOAT_DETECTOR)
-    _take_tiles(model.graph)
+    _take_tiles(model)
     _round_weights(model, samples)
     with tempfile.TemporaryDirectory() as folder:
         draft = Path(folder, "draft.onnx")

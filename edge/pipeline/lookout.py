@@ -1,0 +1,121 @@
+"""Decides where in each frame to search, and how much a busy scene may cost."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from edge.arrays import Image
+from edge.pipeline.passage import Passage
+from edge.pipeline.settings import Settings
+from edge.vision.change import Changes, thumbnail_of
+from edge.vision.geometry import Box
+from edge.vision.locate import (
+    CLEAR_LOGIT,
+    LEVEL_STEP,
+    Detection,
+    distinct,
+    scan,
+    search_scale,
+)
+from edge.vision.models import Network
+
+# Nominal costs, about those on the core that docs/benchmarks.md names.
+READ_MS = 0.7
+_SCAN_MS, _PIXEL_MS = 0.1, 5e-6
+_SAVED_S = 3.0
+"""Effort that is not used is kept for this long."""
+_SWEEP_S = 0.24
+"""With no effort to spare, what has changed is searched in full only this often."""
+_REFRESH_S = 10.0
+"""A change too faint to notice is found within this time."""
+_PLAIN_LOGIT = -0.8
+_SMALL_PIXELS = 100_000
+"""A frame this small is searched whole, or not at all."""
+_FOLLOWED_PX = 64
+
+
+@dataclass(frozen=True)
+class Survey:
+    detections: list[Detection]
+    standing: list[Passage]
+    """Those where nothing has changed, which were not looked at."""
+
+
+class Lookout:
+    """Effort is counted in nominal milliseconds, so the same frames always get the same search."""
+
+    def __init__(self, detector: Network, settings: Settings) -> None:
+        self._detector, self._search_px = detector, settings.search_px
+        self._effort_ms = settings.effort_ms
+        self._spare_ms = 0.0
+        self._owing = False
+        """Whether anything has changed since the last sweep."""
+        self._shape: tuple[int, ...] = ()
+        self._time_s = self._swept_s = self._refreshed_s = -math.inf
+        self.thorough = True
+        """Whether this frame has effort to spare, for every change and for faint plates."""
+
+    def spend(self, cost_ms: float) -> None:
+        self._spare_ms = max(self._spare_ms - cost_ms, -self._effort_ms * _SWEEP_S)
+
+    def survey(self, image: Image, time_s: float, passages: Sequence[Passage]) -> Survey:
+        earned_ms = self._effort_ms * (time_s - self._time_s)
+        self._spare_ms = min(self._spare_ms + earned_ms, self._effort_ms * _SAVED_S)
+        before_s, self._time_s, self.thorough = self._time_s, time_s, self._spare_ms > 0
+        sweeping = self.thorough or time_s - self._swept_s >= _SWEEP_S
+        stirred, swept = self._changed(image, sweeping)
+        found = self._sweep(image, swept) if swept else self._glance(image, stirred)
+        standing = []
+        for passage in passages:
+            box, in_view = passage.track.box, passage.track.last_s == before_s
+            hidden = swept and passage.parked and passage.possible and not in_view
+            if not any(box.overlap(area) for area in stirred) and not hidden:
+                standing += [passage] * in_view
+                if not (in_view and passage.wants_another_look(time_s)):
+                    continue
+            near = box.grown(0.3, 0.5).clipped(Box.of_image(image))
+            wanted = hidden or passage.worth_following(time_s, self.thorough)
+            if wanted and not any(near.overlap(area) > 0.99 for area in swept):
+                found += self._follow(image, passage)
+        detections = distinct(found if self.thorough else self._unmistakable(found, passages))
+        unseen = (p for p in standing if all(p.track.box.overlap(d.box) < 0.5 for d in detections))
+        return Survey(detections, list(unseen))
+
+    def _changed(self, image: Image, sweeping: bool) -> tuple[list[Box], list[Box]]:
+        """What has changed since the last frame, and what is to be swept."""
+        whole, thumbnail = [Box.of_image(image)], thumbnail_of(image)
+        stale = self._time_s - self._refreshed_s > _REFRESH_S and self.thorough
+        if image.shape != self._shape or stale:
+            self._stirs, self._unswept = Changes(image, thumbnail), Changes(image, thumbnail)
+            self._shape, self._refreshed_s = image.shape, self._time_s
+            return whole, whole
+        stirred = self._stirs.take(thumbnail)
+        swept = self._unswept.take(thumbnail) if sweeping and (stirred or self._owing) else []
+        self._owing = not sweeping and (self._owing or bool(stirred))
+        if image.size <= _SMALL_PIXELS:
+            return stirred and whole, swept and whole
+        return stirred, swept
+
+    def _sweep(self, image: Image, areas: Sequence[Box]) -> list[Detection]:
+        scale, self._swept_s = search_scale(image, self._search_px), self._time_s
+        return [each for area in areas for each in self._scan(image, area, scale, pyramid=True)]
+
+    def _unmistakable(self, found: list[Detection], passages: Sequence[Passage]) -> list[Detection]:
+        """Without the faint ones, unless a plate is expected there."""
+        known = [p.track.expected(self._time_s) for p in passages if p.possible]
+        return [d for d in found if d.logit >= CLEAR_LOGIT or any(map(d.box.overlap, known))]
+
+    def _glance(self, image: Image, areas: Sequence[Box]) -> list[Detection]:
+        """Finds a near, clear plate in its first frame, at a ninth of a sweep's cost."""
+        scale = search_scale(image, self._search_px) / LEVEL_STEP
+        found = (each for area in areas for each in self._scan(image, area, scale, pyramid=False))
+        return [each for each in found if each.logit > _PLAIN_LOGIT]
+
+    def _follow(self, image: Image, passage: Passage) -> list[Detection]:
+        window = passage.track.whereabouts(self._time_s)
+        scale = min(1, _FOLLOWED_PX / max(passage.track.box.w, 1))
+        return self._scan(image, window, scale, pyramid=False)
+
+    def _scan(self, image: Image, area: Box, scale: float, *, pyramid: bool) -> list[Detection]:
+        self.spend(_SCAN_MS + _PIXEL_MS * area.area * scale**2)
+        return list(scan(self._detector, image, area, scale, pyramid=pyramid))

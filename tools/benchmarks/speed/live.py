@@ -1,0 +1,118 @@
+"""The daemon under cameras. Their sender shares the machine with it."""
+
+import math
+import os
+import time
+from collections.abc import Sequence
+from contextlib import closing
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from edge.pictures import encode_jpeg
+from edge.sim.camera import write_h264
+from tools.benchmarks.speed.measure import FPS, HEADWAY_S, Rows, busy_road, peak_memory_mb
+from tools.faults.daemon import Fields, RunningDaemon
+from tools.faults.servers import free_port, rtsp_server
+
+_VEHICLES = 10
+
+
+@dataclass(frozen=True)
+class _Outcome:
+    texts: list[set[str]]
+    """Each camera's."""
+    words: list[Fields]
+    delays_ms: list[float]
+    dropped: int
+    cores: float
+    peak_mb: float
+
+    @property
+    def latency(self) -> str:
+        middle, high = np.percentile(self.delays_ms, (50, 99))
+        return f"median {middle:.0f} ms, 99% within {high:.0f} ms, of {len(self.delays_ms)}"
+
+
+def cameras(folder: Path) -> Rows:
+    road = busy_road(_VEHICLES, (1280, 720))
+    files = [encode_jpeg(road.frame(index / FPS)) for index in range(_VEHICLES * HEADWAY_S * FPS)]
+    one, eight = _film(folder, files, 1), _film(folder, files, 8)
+    right = one.texts[0] & {vehicle.plate.text for vehicle in road.vehicles if vehicle.plate}
+    cut_short = ["cut_short" in word for word in eight.words if "restore_ms" in word]
+    yield "One 720p camera", f"{one.cores:.2f} cores; {len(right)} of {_VEHICLES} plates read"
+    yield (
+        "8 such cameras",
+        f"{eight.cores:.2f} cores, {eight.peak_mb:.0f} MB, {eight.dropped} frames dropped;"
+        f" {eight.texts.count(one.texts[0])} give the same plates as the one;"
+        f" {sum(cut_short)} of {len(cut_short)} restorations cut short",
+    )
+    yield "From a frame to its `sighting`, 4 cameras", _film(folder, files * 2, 4).latency
+    count = math.ceil(2 * 8 * len(os.sched_getaffinity(0)) / eight.cores)
+    flood = _film(folder, files, count)
+    share = np.mean([len(texts & right) for texts in flood.texts]) / len(right)
+    yield (
+        f"{count} cameras, twice what the cores could carry",
+        f"{flood.dropped / count / len(files):.0%} of frames shed, {share:.1%} of the plates read,"
+        f" {flood.peak_mb:.0f} MB; sightings: {flood.latency}",
+    )
+
+
+def rtsp(folder: Path) -> Rows:
+    road, port, seconds = busy_road(5, (1920, 1080)), free_port(), 5 * HEADWAY_S
+    write_h264(video := folder / "camera.mp4", road.frames(FPS, seconds), FPS)
+    urls = (f"cameras.{name}.url = 'rtsp://me:x@127.0.0.1:{port}/{name}'" for name in "ab")
+    with rtsp_server(folder, port, "x") as play:
+        with closing(RunningDaemon(folder, "\n".join(urls))) as daemon:
+            for name in "ab":
+                play(video, name)
+            for name in "ab":
+                daemon.expect("camera", camera=name, state="ok")
+            before_s = _cpu_s(daemon.process.pid)
+            time.sleep(2 * seconds)
+            cores = (_cpu_s(daemon.process.pid) - before_s) / (2 * seconds)
+        readings = sum(event["type"] == "reading" for event in daemon.heard)
+    megabits = video.stat().st_size * 8 / seconds / 1e6
+    yield (
+        f"Two 1080p H.264 cameras of {megabits:.1f} Mbit/s over RTSP, with their bridges",
+        f"{cores:.2f} cores; {readings} readings in {2 * seconds} s",
+    )
+
+
+def _film(folder: Path, files: Sequence[bytes], count: int) -> _Outcome:
+    """Each camera starts at another vehicle, and at another moment of the headway."""
+    turn, delays_ms = HEADWAY_S * FPS, list[float]()
+    sends = sorted(
+        ((index + camera * turn / count + camera / count) / FPS, camera, index)
+        for camera in range(count)
+        for index in range(len(files))
+    )
+    with closing(RunningDaemon(folder, "status_s = 0.5\nlimits.max_cameras = 200")) as daemon:
+        started_s, before_s, seen = time.monotonic(), _cpu_s(daemon.process.pid), 0
+        for due_s, camera, index in sends:
+            while daemon.listen(wait_s := started_s + due_s - time.monotonic()) or wait_s > 0.001:
+                sightings = [event for event in daemon.heard[seen:] if event["type"] == "sighting"]
+                delays_ms += [(time.time_ns() / 1000 - s["last_us"]) / 1000 for s in sightings]
+                seen = len(daemon.heard)
+            file, last = files[(index + camera * turn) % len(files)], index == len(files) - 1
+            daemon.send(file, f"c{camera}", time_us=time.time_ns() // 1000, seq=index, eos=last)
+        cores = (_cpu_s(daemon.process.pid) - before_s) * FPS / len(files)
+        peak_mb = peak_memory_mb(daemon.process.pid)
+        daemon.process.terminate()
+        daemon.process.wait()
+    words = [event for event in daemon.heard if event["type"] in ("reading", "unread")]
+    texts = [
+        {word["text"] for word in words if word["camera"] == f"c{camera}" and "text" in word}
+        for camera in range(count)
+    ]
+    dropped = [event for event in daemon.heard if event["type"] == "status"][-1]["dropped"]
+    return _Outcome(texts, words, delays_ms, sum(dropped.values()), cores, peak_mb)
+
+
+def _cpu_s(pid: int) -> float:
+    """With that of its children."""
+    user, system = Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()[11:13]
+    children = Path(f"/proc/{pid}/task/{pid}/children").read_text().split()
+    own_s = (int(user) + int(system)) / os.sysconf("SC_CLK_TCK")
+    return own_s + sum(_cpu_s(int(child)) for child in children)
