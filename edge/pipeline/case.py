@@ -1,8 +1,8 @@
 """What the stages of restoration work on, and what they give."""
 
 import zlib
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
@@ -37,6 +37,14 @@ class Case:
     @classmethod
     def of(cls, passage: Passage) -> Self:
         return cls(passage.views, passage.verdict, marked=passage.marked, legible=passage.legible)
+
+    def reframed(self, move: Callable[[Box], Box]) -> "Case":
+        views = [
+            replace(v, glimpse=replace(v.glimpse, box=move(v.glimpse.box))) for v in self.views
+        ]
+        case = Case(views, self.direct, marked=self.marked, legible=self.legible)
+        case.nbp_reads = self.nbp_reads
+        return case
 
     def random(self) -> Generator:
         """Seeded from the pixels, so that the same plate always gets the same answer."""

@@ -6,14 +6,12 @@ from dataclasses import replace
 from edge.arrays import Image
 from edge.pipeline.evidence import View
 from edge.vision.follow import refind
-from edge.vision.geometry import Box
 from edge.vision.models import Models
 from edge.vision.read import read_box, read_crop
 from edge.vision.track import Track
 
 _GROWTHS = (1.0, 0.95, 1.05)
 _MOST_MISSES = 3
-_PLATE_AROUND_TEXT = (0.07, 0.25)
 _NARROWEST_PX = 12
 
 
@@ -39,5 +37,5 @@ def followed(models: Models, start: View, frames: Iterable[tuple[Image, float]])
 def cropped(models: Models, image: Image) -> View:
     """A crop has no time and any margin, so its text says where the plate is."""
     glimpse = read_crop(models, image)
-    box = Box.around(glimpse.block.quad).grown(*_PLATE_AROUND_TEXT).clipped(glimpse.box)
+    box = glimpse.block.plate.clipped(glimpse.box)
     return View(replace(glimpse, box=box if box.area else glimpse.box), 0.0)

@@ -15,6 +15,7 @@ from edge.restore.patches import PatchModel
 from edge.restore.register import SMOOTHINGS
 from edge.vision import ctc
 from edge.vision.formats import Format, suggests_a_plate
+from edge.vision.fuse import Verdict
 from edge.vision.geometry import Box
 from edge.vision.locate import strongest
 from edge.vision.models import Models
@@ -25,9 +26,12 @@ from edge.vision.rectify import align
 from edge.vision.shapes import WINDOW_MARGIN
 
 # Nominal costs, a little above those on the core that docs/benchmarks.md names.
-_PSF_MS, _READ_MS, _MATCH_MS, _SWEEP_MS, _JUDGE_MS = 22.0, 8.0, 9.0, 4.0, 4.0
-_WORTH_PATCHES = 0.2
+_PSF_MS, _READ_MS, _MATCH_MS, _SWEEP_MS, _JUDGE_MS = 19.0, 7.0, 8.0, 3.5, 3.5
+_FRAMING_MS = 54.0
+_MOST_FRAMINGS = 3
+_WORTH_MORE = 0.15
 """The least belief that it is a plate."""
+_CLEAR, _MISFRAMED = 0.9, 0.05
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -48,30 +52,36 @@ class Rebuilder:
     patches: PatchModel | None
 
     def passes(self, case: Case, budget: Budget) -> Iterator[Rebuilt]:
-        """An answer from the frames and their PSF alone, then one with the patch prior."""
+        """Answers from the frames and their PSF alone, then one with the patch prior."""
+        heard: tuple[_Hearing, Rebuilt] | None = None
+        for _ in range(_MOST_FRAMINGS):
+            if not (attempt := self._linear(case, budget)):
+                break
+            hearing, linear = heard = attempt
+            yield linear
+            if not (reframed := hearing.reframed(linear.verdict)):
+                break
+            # A new framing gains more than patches do, but only if there is time to finish it.
+            if not budget.spend(0, _FRAMING_MS + _MATCH_MS + _SWEEP_MS + _JUDGE_MS):
+                break
+            case = reframed
+        if heard and self.patches and heard[1].verdict.plate_belief >= _WORTH_MORE:
+            yield from heard[0].with_patches(self.patches, budget)
+
+    def _linear(self, case: Case, budget: Budget) -> "tuple[_Hearing, Rebuilt] | None":
         stack = case.stacked(len(SMOOTHINGS), budget, _PSF_MS + _READ_MS + _JUDGE_MS)
         if not stack or (len(stack.views) < 2 and not case.marked):
-            return
+            return None
         if not budget.spend(_PSF_MS, _READ_MS + _JUDGE_MS):
-            return
+            return None
         sampler = Sampler(
             stack.problem(), stack.motion(), case.random(), partial(self._legibility, stack.plate)
         )
         if not budget.spend(_READ_MS + _JUDGE_MS):
-            return
+            return None
         hearing = _Hearing(self, case, stack, sampler)
-        if not (first := hearing.answer(sampler.linear)):
-            return
-        yield first
-        if not self.patches or first.verdict.plate_belief < _WORTH_PATCHES:
-            return
-        if not budget.spend(_MATCH_MS, _SWEEP_MS + _JUDGE_MS):
-            return
-        sampler.match(self.patches)
-        while sampler.sweeps < SWEEPS and budget.spend(_SWEEP_MS, _JUDGE_MS):
-            sampler.sweep()
-        if sampler.sweeps and budget.spend(_JUDGE_MS):
-            yield hearing.answer(sampler.restored()) or first
+        answer = hearing.answer(sampler.linear)
+        return (hearing, answer) if answer else None
 
     def _legibility(self, plate: Box, picture: Floats) -> float:
         """The probability of its likeliest text of some length."""
@@ -89,7 +99,9 @@ class _Hearing:
         self._case, self._stack, self._sampler = case, stack, sampler
         self._window = stack.plate.grown(*WINDOW_MARGIN)
         cautious = exposed(sampler.cautious, stack.plate)
-        self._block = block = align(self._models.aligner, cautious, self._window)
+        block = align(self._models.aligner, cautious, self._window)
+        closer = align(self._models.aligner, cautious, block.plate.grown(*WINDOW_MARGIN))
+        self._blocks = block, closer
         linear = self._read(sampler.linear)
         looks = [*other_looks(self._models, cautious, self._window), *self._read(cautious)]
         self._witnesses = [
@@ -125,12 +137,34 @@ class _Hearing:
             plate_grounds=grounds,
         )
 
+    def with_patches(self, patches: PatchModel, budget: Budget) -> Iterator[Rebuilt]:
+        sampler = self._sampler
+        if not budget.spend(_MATCH_MS, _SWEEP_MS + _JUDGE_MS):
+            return
+        sampler.match(patches)
+        while sampler.sweeps < SWEEPS and budget.spend(_SWEEP_MS, _JUDGE_MS):
+            sampler.sweep()
+        if sampler.sweeps and budget.spend(_JUDGE_MS):
+            yield from filter(None, [self.answer(sampler.restored())])
+
+    def reframed(self, verdict: Verdict) -> Case | None:
+        """A blurred plate's box is often a fifth off. Its deblurred text shows where it is."""
+        assumed, found = self._stack.plate, self._blocks[1].plate
+        stretch = np.clip((found.w / assumed.w, found.h / assumed.h), 0.6, 1.5)
+        shift = (found.centre - assumed.centre) / assumed.w
+        in_doubt = verdict.confidence < _CLEAR and verdict.plate_belief >= _WORTH_MORE
+        if not in_doubt or np.abs([*stretch - 1, *shift]).max() < _MISFRAMED:
+            return None
+        return self._case.reframed(
+            lambda box: Box.at(box.centre + shift * box.w, *(stretch * box[2:]).tolist())
+        )
+
     def _read(self, picture: Floats) -> Witness:
-        return [read_columns(self._models.reader, exposed(picture, self._stack.plate), self._block)]
+        picture = exposed(picture, self._stack.plate)
+        return [read_columns(self._models.reader, picture, block) for block in self._blocks]
 
 
 def exposed(picture: Floats, plate: Box) -> Floats:
     """With the plate as bright, and of as much contrast, as the networks are used to."""
-    x, y, w, h = plate.rounded()
-    part = picture[y : y + h, x : x + w]
+    part = plate.cut_from(picture)
     return np.asarray(np.clip((picture - part.mean()) * 50 / (part.std() + 1) + 128, 0, 255))

@@ -12,6 +12,7 @@ from edge.vision.shapes import ROW_AREAS, STRIP_SIZE, WINDOW_SIZE
 
 _TILTED = 0.09
 _NO_PLATE_LOGIT = -3.0
+_PLATE_AROUND_TEXT = (0.07, 0.25)
 _SECOND_WINDOWS = {1: [[1.6], [2.7]], 2: [[1.6], [1.7]]}
 """By rows: the width and height of the second window, in those of the text."""
 
@@ -22,6 +23,11 @@ class TextBlock:
     rows: int
     plate_logit: float
     """The aligner's own opinion on whether this is a plate."""
+
+    @property
+    def plate(self) -> Box:
+        """Roughly the plate around this text."""
+        return Box.around(self.quad).grown(*_PLATE_AROUND_TEXT)
 
     @property
     def row_height_px(self) -> float:
