@@ -20,6 +20,7 @@ if TYPE_CHECKING:
     from edge.service.offline import replay as replay
     from edge.service.pointed import read_crops as read_crops
     from edge.service.pointed import read_marked as read_marked
+    from edge.service.watchlists import Watchlists as Watchlists
     from edge.wire.keys import Keys as Keys
     from edge.wire.sender import Sender as Sender
     from edge.wire.subscriber import Subscriber as Subscriber
@@ -37,6 +38,7 @@ _HOMES = {
     "replay": "service.offline",
     "read_crops": "service.pointed",
     "read_marked": "service.pointed",
+    "Watchlists": "service.watchlists",
     "Aim": "pipeline.aim",
     "Keys": "wire.keys",
     "Sender": "wire.sender",

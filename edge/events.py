@@ -9,6 +9,7 @@ End = Literal["left", "still", "lost", "shutdown", "recovered"]
 Movement = Literal["entry", "exit"]
 Direction = Literal["toward", "away", "left", "right", "unknown"]
 Reason = Literal["cut_off", "too_small", "glare", "too_dark", "blurred", "ambiguous"]
+MatchKind = Literal["exact", "unsure", "near"]
 CameraState = Literal["ok", "silent", "frozen", "overloaded", "name_conflict"]
 
 
@@ -22,6 +23,14 @@ class Char:
 class Alternative:
     text: str
     confidence: float
+
+
+@dataclass(frozen=True)
+class Match:
+    kind: MatchKind
+    list: str
+    plate: str
+    label: str
 
 
 @dataclass(frozen=True)
@@ -60,7 +69,13 @@ class PassageEvent(_Event):
 
 
 @dataclass(frozen=True, kw_only=True)
-class _FinalWord(PassageEvent):
+class _Listed(PassageEvent):
+    match: MatchKind | None = None
+    matches: tuple[Match, ...] | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class _FinalWord(_Listed):
     end: End
     restored: bytes | None = field(default=None, repr=False)
     frames_used: int | None = None
@@ -70,7 +85,7 @@ class _FinalWord(PassageEvent):
 
 
 @dataclass(frozen=True, kw_only=True)
-class _Text(PassageEvent):
+class _Text(_Listed):
     text: str
     confidence: float
     sure: bool
@@ -139,12 +154,13 @@ class Status(_Event):
     cameras: dict[str, CameraStatus]
     dropped: dict[str, int]
     faults: dict[str, str] = field(default_factory=dict)
+    backlog: dict[str, int] = field(default_factory=dict)
     history: str | None = None
 
 
 @dataclass(frozen=True, kw_only=True)
 class Gap(_Event):
-    """Made by a subscriber: history no longer has all that came after its cursor."""
+    """Made by a subscriber or a courier: history lacks some of what came after its cursor."""
 
     type: Literal["gap"] = "gap"
     after: int

@@ -18,13 +18,14 @@ class _AbandonedError(Exception):
 
 def run_batch(
     inputs: Sequence[str], job: Job, take: Callable[[PipelineEvent], None], threads: int
-) -> bool:
-    """Passes all events to `take`, one at a time. Returns whether every input was sound."""
+) -> dict[str, str]:
+    """Passes all events to `take`, one at a time. Returns each bad input, with its fault."""
+    faults: dict[str, str] = {}
     waiting, lock, abandoned = iter(inputs), threading.Lock(), threading.Event()
     bar = progress_bar()
     task = bar.add_task("Reading", total=len(inputs))
 
-    def run_one(source: str) -> bool:
+    def run_one(source: str) -> None:
         done = 0.0
 
         def advance(share: float) -> None:
@@ -41,18 +42,18 @@ def run_batch(
         except EdgeError as error:
             with lock:
                 complain(error)
-            return False
+            faults[source] = str(error)
         finally:
             advance(1.0)
-        return True
 
-    def work() -> int:
-        return sum(not run_one(source) for source in waiting)
+    def work() -> None:
+        for source in waiting:
+            run_one(source)
 
     with bar, ThreadPoolExecutor(threads) as pool:
         try:
-            return not sum(
-                worker.result() for worker in [pool.submit(work) for _ in range(threads)]
-            )
+            for worker in [pool.submit(work) for _ in range(threads)]:
+                worker.result()
         finally:
             abandoned.set()
+    return faults

@@ -1,4 +1,4 @@
-"""The commands that work on files."""
+"""The commands that read stills, and score the reader."""
 
 import sys
 from collections import defaultdict
@@ -9,11 +9,20 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from edge.cli.options import ConfigFile, Crop, Fps, Jobs, Json, Regions, Restore, configured
+from edge.cli.options import (
+    ConfigFile,
+    Crop,
+    Fps,
+    Jobs,
+    Json,
+    Lists,
+    Regions,
+    Restore,
+    configured_for_files,
+)
 from edge.events import PipelineEvent, Reading
 
 if TYPE_CHECKING:
-    from edge.service.config import Config
     from edge.service.scoring import Score
 
 
@@ -27,6 +36,7 @@ def read(
     config: ConfigFile = None,
     region: Regions = None,
     restore: Restore = None,
+    watchlist: Lists = None,
     threads: Jobs = 1,
     explain: Annotated[
         Path | None, typer.Option(metavar="OUT.png", help="Draw the steps of restoring each plate.")
@@ -37,9 +47,11 @@ def read(
     from edge.cli.output import remark, show, show_ranked
     from edge.service.offline import read_image
     from edge.service.pointed import read_crops
+    from edge.service.watchlists import Watchlists
     from edge.store.stills import stills_in
 
-    chosen = _with_models(configured(config, region, restore))
+    chosen = configured_for_files(config, region, restore, watchlist)
+    mark = Watchlists(*chosen.watchlists).mark
 
     def job(source: str, _: Callable[[float], None]) -> Sequence[PipelineEvent]:
         found = read_image(source, chosen.reading, crop=crop, max_pixels=chosen.limits.max_pixels)
@@ -56,63 +68,14 @@ def read(
             raise typer.BadParameter("--track needs --crop; for whole frames, use replay")
         limit = chosen.limits.max_pixels
         word = read_crops(sources, chosen.reading, max_pixels=limit, explain=explain)
-        show_ranked(word, as_json=as_json)
+        show_ranked(mark(word), as_json=as_json)
         return
-    sound = run_batch(sources, job, lambda event: show(event, as_json=as_json), threads)
+    faults = run_batch(sources, job, lambda event: show(mark(event), as_json=as_json), threads)
     if explain:
         from edge.service.explain import explain_stills
 
         explain_stills(map(Path, sources), explain, chosen, crop=crop)
-    if not sound:
-        raise typer.Exit(1)
-
-
-def replay(
-    inputs: Annotated[list[str], typer.Argument(help="Videos, MCAP recordings, or folders.")],
-    fps: Fps = 10.0,
-    as_json: Json = False,
-    config: ConfigFile = None,
-    region: Regions = None,
-    restore: Restore = None,
-    threads: Jobs = 1,
-    at: Annotated[
-        float | None, typer.Option(metavar="SECONDS", help="When the plate is in --box.")
-    ] = None,
-    box: Annotated[
-        str | None, typer.Option(metavar="X,Y,W,H", help="Follow only the plate in this box.")
-    ] = None,
-    explain: Annotated[
-        Path | None, typer.Option(metavar="DIR", help="Draw each restored passage there.")
-    ] = None,
-) -> None:
-    """Run recordings through the pipeline; each is its own camera."""
-    from edge.cli.batch import run_batch
-    from edge.cli.output import show, show_ranked
-    from edge.service import offline, pointed
-
-    chosen = _with_models(configured(config, region, restore))
-    settings, limit = chosen.reading, chosen.limits.max_pixels
-    if at is not None or box is not None:
-        if at is None or box is None or len(inputs) > 1:
-            raise typer.BadParameter("--at and --box go together, with one recording")
-        word = pointed.read_marked(
-            inputs[0], at, _box(box), settings, fps=fps, max_pixels=limit, explain=explain
-        )
-        show_ranked(word, as_json=as_json)
-        return
-
-    def job(source: str, progress: Callable[[float], None]) -> Iterator[PipelineEvent]:
-        return offline.replay(
-            source,
-            settings,
-            fps=fps,
-            max_pixels=limit,
-            progress=progress,
-            explain=explain,
-            aims=chosen.cameras,
-        )
-
-    if not run_batch(inputs, job, lambda event: show(event, as_json=as_json), threads):
+    if faults:
         raise typer.Exit(1)
 
 
@@ -133,7 +96,7 @@ def evaluate(
     from edge.store.stills import is_still
     from edge.wire.messages import to_json
 
-    chosen = _with_models(configured(config, region, restore))
+    chosen = configured_for_files(config, region, restore)
     settings, limit = chosen.reading, chosen.limits.max_pixels
     labels = scoring.load_labels(folder)
     files = {str(folder / label.file): label.file for label in labels}
@@ -142,7 +105,9 @@ def evaluate(
     def job(source: str, progress: Callable[[float], None]) -> Iterator[PipelineEvent]:
         if is_still(Path(source)):
             return iter(offline.read_image(source, settings, crop=crop, max_pixels=limit))
-        return offline.replay(source, settings, fps=fps, max_pixels=limit, progress=progress)
+        return offline.replay(
+            source, settings, fps=fps, max_pixels=limit, progress=progress, aims=chosen.cameras
+        )
 
     def take(event: PipelineEvent) -> None:
         if isinstance(event, Reading):
@@ -150,7 +115,7 @@ def evaluate(
         if as_json:
             show(event, as_json=True)
 
-    sound = run_batch(list(files), job, take, threads)
+    faults = run_batch(list(files), job, take, threads)
     scores = scoring.score(labels, readings)
     for row in scores if as_json else ():
         print(to_json({"v": 1, "type": "score", **asdict(row)}))
@@ -165,28 +130,8 @@ def evaluate(
         "extra a file",
     )
     print(table([heading, *map(_cells, scores)]), file=sys.stderr if as_json else sys.stdout)
-    if not sound:
+    if faults:
         raise typer.Exit(1)
-
-
-def _box(text: str) -> tuple[float, float, float, float]:
-    try:
-        x, y, width, height = map(float, text.split(","))
-    except ValueError:
-        raise typer.BadParameter(f"--box takes four numbers, X,Y,W,H, not {text!r}") from None
-    return x, y, width, height
-
-
-def _with_models(config: "Config") -> "Config":
-    """Loads the models first, so that a damaged one is named once and not for every input."""
-    from edge.vision.models import load_models
-
-    load_models(config.reading.models)
-    if config.reading.patches:
-        from edge.restore.patches import open_patches
-
-        open_patches(config.reading.patches)
-    return config
 
 
 def _cells(row: "Score") -> list[str]:

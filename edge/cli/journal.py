@@ -1,33 +1,12 @@
 """The commands that work on the journal."""
 
-import csv
-import re
-import sys
 from datetime import datetime
-from itertools import chain
-from typing import Annotated, Any
+from itertools import chain, islice
+from typing import Annotated
 
 import typer
 
-from edge.cli.options import ConfigFile, Json, State, configured
-
-_COLUMNS = (
-    "time",
-    "camera",
-    "text",
-    "confidence",
-    "method",
-    "direction",
-    "movement",
-    "node",
-    "seq",
-    "id",
-)
-_MONTH = "(JAN|FEB|MAR|APR|MAY|JUN|JUL|AUG|SEP|OCT|NOV|DEC)[A-Z]*"
-_ALTERED = re.compile(
-    rf"[=+\-@\s].*|0\d+|\d+E-?\d+|\d{{12,}}|\d*{_MONTH}\d+|\d+{_MONTH}|TRUE|FALSE", re.I | re.S
-)
-"""What a spreadsheet would run, or turn into some other number or a date."""
+from edge.cli.options import ConfigFile, Csv, Json, State, configured
 
 
 def search(
@@ -44,12 +23,13 @@ def search(
         bool, typer.Option("--unread", help="Also the guesses at unread plates.")
     ] = False,
     as_json: Json = False,
-    as_csv: Annotated[bool, typer.Option("--csv", help="Print CSV for a spreadsheet.")] = False,
+    as_csv: Csv = False,
     config: ConfigFile = None,
     state: State = None,
 ) -> None:
     """Find readings in the journal."""
     from edge.cli.output import remark, table
+    from edge.cli.spreadsheet import FROM_JOURNAL, print_row, row
     from edge.store import history
     from edge.wire.messages import to_json
 
@@ -61,11 +41,13 @@ def search(
         for event in found:
             print(to_json(event))
     elif as_csv:
-        rows = ([_as_text(cell) for cell in _row(event)] for event in found)
-        first = next(rows, None)
-        csv.writer(sys.stdout).writerows(chain([_COLUMNS], [first] if first else [], rows))
-    elif rows_shown := [_row(event)[:7] for event in found]:
-        print(table([_COLUMNS[:7], *rows_shown]))
+        first = [*islice(found, 1)]  # A bad journal is named before any heading is printed.
+        for cells in chain(
+            [FROM_JOURNAL], (row(word, FROM_JOURNAL) for word in chain(first, found))
+        ):
+            print_row(cells)
+    elif rows := [row(word, FROM_JOURNAL[:7]) for word in found]:
+        print(table([FROM_JOURNAL[:7], *rows]))
     else:
         remark("No reading matches.")
 
@@ -87,13 +69,3 @@ def _micros(text: str | None) -> int | None:
         return None if text is None else round(datetime.fromisoformat(text).timestamp() * 1e6)
     except (ValueError, OverflowError):
         raise typer.BadParameter(f"{text!r} is not like 2030-01-31 or '2030-01-31 08:15'") from None
-
-
-def _row(event: dict[str, Any]) -> list[str]:
-    time = datetime.fromtimestamp(event["received_us"] / 1e6).astimezone().isoformat(" ", "seconds")
-    shown = {"text": f"{event.get('guess')}?", **event, "time": time}
-    return [str(shown.get(column, "")) for column in _COLUMNS]
-
-
-def _as_text(cell: str) -> str:
-    return f"'{cell}" if _ALTERED.fullmatch(cell) else cell

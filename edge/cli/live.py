@@ -15,6 +15,7 @@ from edge.cli.options import (
     Frames,
     Json,
     Key,
+    Lists,
     Regions,
     Restore,
     ServerKey,
@@ -72,6 +73,10 @@ def run(
     state: State = None,
     region: Regions = None,
     restore: Restore = None,
+    web: Annotated[
+        str | None, typer.Option(metavar="URL", help=f"The web page. [default: {endpoints.WEB}]")
+    ] = None,
+    watchlist: Lists = None,
     threads: Annotated[int | None, typer.Option(help="Cameras to read at once.")] = None,
     print_config: Annotated[
         bool, typer.Option("--print-config", help="Print the effective configuration, and stop.")
@@ -81,7 +86,13 @@ def run(
     from edge.cli.output import start_logging
     from edge.service.serve import serve
 
-    flags = {"sockets.frames": frames, "sockets.readings": readings, "sockets.history": history}
+    flags = {
+        "sockets.frames": frames,
+        "sockets.readings": readings,
+        "sockets.history": history,
+        "web.listen": web,
+        "watchlists": watchlist,
+    }
     load = partial(configured, config, region, restore, threads=threads, state=state, **flags)
     if print_config:
         print(load().to_toml(), end="")

@@ -7,7 +7,7 @@ from typing import Annotated
 
 import typer
 
-from edge.cli import box, files, index, journal, live
+from edge.cli import box, files, index, journal, live, replay
 from edge.errors import EdgeError
 
 app = typer.Typer(
@@ -22,7 +22,7 @@ for command in (
     live.send,
     live.watch,
     files.read,
-    files.replay,
+    replay.replay,
     files.evaluate,
     box.record,
     journal.search,

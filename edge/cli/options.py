@@ -11,6 +11,11 @@ if TYPE_CHECKING:
     from edge.service.config import Config
 
 Json = Annotated[bool, typer.Option("--json", help="Print one JSON event a line.")]
+Csv = Annotated[bool, typer.Option("--csv", help="Print CSV for a spreadsheet.")]
+Lists = Annotated[
+    list[Path] | None,
+    typer.Option("--watchlist", metavar="FILE", help="A CSV file of plates to mark, and labels."),
+]
 ConfigFile = Annotated[Path | None, typer.Option("--config", metavar="FILE", help="A TOML file.")]
 Regions = Annotated[
     list[str] | None,
@@ -48,3 +53,21 @@ def configured(
 
     codes = ",".join(regions).split(",") if regions else None
     return load_config(path, {"reading.regions": codes, "reading.restore": restore, **flags})
+
+
+def configured_for_files(
+    path: Path | None,
+    regions: list[str] | None,
+    restore: str | None,
+    lists: list[Path] | None = None,
+) -> "Config":
+    """Loads the models first, so that a damaged one is named once and not for every input."""
+    from edge.vision.models import load_models
+
+    config = configured(path, regions, restore, watchlists=lists)
+    load_models(config.reading.models)
+    if config.reading.patches:
+        from edge.restore.patches import open_patches
+
+        open_patches(config.reading.patches)
+    return config

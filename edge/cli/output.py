@@ -46,7 +46,10 @@ def show(event: events.Event, *, as_json: bool) -> None:
         cause = "the journal is another one" if event.reset else "retention has removed them"
         print(f"Events after {event.after} may be missing: {cause}. Going on from {event.oldest}.")
     elif not isinstance(event, events.Status):
-        print(_printable(f"{_place(event)}  {event.type:<9}  {_gist(event)}"), flush=True)
+        print(
+            _printable(f"{_place(event)}  {event.type:<9}  {_gist(event)}{_listed(event)}"),
+            flush=True,
+        )
 
 
 def show_ranked(word: events.Reading | events.Unread, *, as_json: bool) -> None:
@@ -91,6 +94,13 @@ def _gist(event: events.PipelineEvent | events.CameraChange) -> str:
             return event.state
         case _:
             assert_never(event)
+
+
+def _listed(event: events.PipelineEvent | events.CameraChange) -> str:
+    matches: Sequence[events.Match] = getattr(event, "matches", None) or ()
+    return "".join(
+        f"  [{m.kind} match in {m.list}: {m.plate} {m.label}".rstrip() + "]" for m in matches
+    )
 
 
 def _printable(text: str) -> str:

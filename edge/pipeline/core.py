@@ -16,6 +16,7 @@ from edge.pipeline.evidence import View
 from edge.pipeline.lookout import READ_MS, Lookout
 from edge.pipeline.passage import PROBABLY, Moment, Passage
 from edge.pipeline.report import Repeats, Reporter
+from edge.pipeline.scene import Onlooker, Scene
 from edge.pipeline.settings import Settings
 from edge.vision.follow import refind
 from edge.vision.geometry import Box
@@ -52,6 +53,7 @@ class Pipeline:
         id_prefix: str | None = None,
         repeats: Repeats | None = None,
         restore: Callable[[Doubt], Reading | Unread | None] = Doubt.resolve,
+        onlooker: Onlooker | None = None,
     ) -> None:
         self._settings, self._aim = settings or Settings(), aim or Aim()
         if self._aim.regions is not None:
@@ -60,7 +62,7 @@ class Pipeline:
         self._reporter = Reporter(camera, source, self._settings, self._aim, repeats or Repeats())
         prefix = id_prefix or secrets.token_hex(8)
         self._ids = (f"{prefix}-{number}" for number in count(1))
-        self._restore = restore
+        self._camera, self._restore, self._onlooker = camera, restore, onlooker
         self._passages: list[Passage] = []
         self._lookout = Lookout(self.models.detector, self._settings)
         self._time_s = -math.inf
@@ -85,6 +87,8 @@ class Pipeline:
         now = Moment(time_s, round(time_s * 1e6) if time_us is None else time_us, received_us)
         self._search(grey, now)
         self._time_s = time_s
+        if self._onlooker:
+            self._onlooker(self._camera, lambda: Scene.of(grey, time_s, self._passages))
         return events + self._announce(late) + self._retire()
 
     def tick(self, time_s: float) -> list[PipelineEvent]:

@@ -51,6 +51,10 @@ class Settings(BaseModel, frozen=True, extra="forbid", allow_inf_nan=False):
         own = [Format(self.formats)] if self.formats else []
         return [*(REGIONS[code] for code in self.regions), *own]
 
+    def with_budget(self, times: float) -> Self:
+        budgets = "effort_ms", "nbp_ms", "multiframe_ms"
+        return self.model_copy(update={name: getattr(self, name) * times for name in budgets})
+
     @model_validator(mode="after")
     def _thresholds_in_order(self) -> Self:
         if self.report_at > self.sure_at:

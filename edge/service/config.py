@@ -1,6 +1,7 @@
 """The one configuration file. docs/configure.md describes each key."""
 
 import os
+import re
 import socket
 import tomllib
 from collections.abc import Mapping
@@ -13,51 +14,47 @@ from pydantic import (
     AfterValidator,
     BaseModel,
     Field,
+    SecretStr,
     ValidationError,
-    ValidationInfo,
     model_validator,
 )
 from pydantic_core import ErrorDetails
 
 from edge.errors import EdgeError, naming
-from edge.names import CAMERA_NAME
 from edge.pictures import MAX_PIXELS
 from edge.pipeline.aim import Aim
 from edge.pipeline.settings import Settings
 from edge.service.bridge import Job
+from edge.service.forward.settings import Mqtt, Webhook
+from edge.service.tables import File, HttpEndpoint, Name, Table
 from edge.store import live
 from edge.store.state import default_folder
 from edge.wire import endpoints, imagezmq
 from edge.wire.sockets import reachable
 
 _POLYGONS = "[[[0, 0], [1, 0], [1, 0.5]]]"
+_PATTERNS = {
+    "metrics": f"like {endpoints.METRICS}",
+    "listen": f"like {endpoints.WEB}",
+    **dict.fromkeys(("topic", "discovery_topic"), "a topic, with no + or # and no leading $ or /"),
+}
 _LIST_EXAMPLES = {
     "regions": '["de", "nl"]',
     "formats": '["@@-###"]',
     "cameras": '["gate"]',
+    "watchlists": '["staff.csv"]',
+    "types": '["sighting", "reading"]',
     "clients": "tables that each start with [[clients]]",
 }
 
 
-class _Table(BaseModel, frozen=True, extra="forbid", allow_inf_nan=False):
-    pass
-
-
-def _beside_the_file(path: Path, info: ValidationInfo) -> Path:
-    return Path(info.context or "", path.expanduser())
-
-
-_File = Annotated[Path, AfterValidator(_beside_the_file)]
-_Name = Annotated[str, Field(pattern=f"^{CAMERA_NAME.pattern}$")]
-
-
-class Sockets(_Table, frozen=True):
+class Sockets(Table, frozen=True):
     frames: str = endpoints.FRAMES
     readings: str = endpoints.READINGS
     history: str | None = None
     imagezmq: str | None = None
-    metrics: str = Field(default=endpoints.METRICS, pattern=r"^(http://.+:[0-5]?\d{1,4})?$")
-    key: _File | None = None
+    metrics: HttpEndpoint = endpoints.METRICS
+    key: File | None = None
     insecure: bool = False
 
     @property
@@ -69,9 +66,22 @@ class Sockets(_Table, frozen=True):
         return self.history or f"{host}:{5557 if port == '5556' else '*'}"
 
 
-class Client(_Table, frozen=True):
-    key: _File
-    cameras: tuple[_Name, ...] = ()
+class Web(Table, frozen=True):
+    listen: HttpEndpoint = endpoints.WEB
+    token: SecretStr | None = None
+
+    @model_validator(mode="after")
+    def _guarded(self) -> Self:
+        if self.token is None and endpoints.is_exposed(self.listen):
+            raise ValueError(f"{self.listen} would be open to the network; set web.token")
+        if self.token is not None and not re.fullmatch("[!-~]{16,}", self.token.get_secret_value()):
+            raise ValueError("the token must be 16 or more ASCII characters, with no space")
+        return self
+
+
+class Client(Table, frozen=True):
+    key: File
+    cameras: tuple[Name, ...] = ()
     subscribe: bool = False
 
     @model_validator(mode="after")
@@ -86,7 +96,7 @@ class Camera(Aim, frozen=True):
     bridge: bool = True
 
 
-class Retention(_Table, frozen=True):
+class Retention(Table, frozen=True):
     days: float = Field(default=30.0, gt=0)
     journal_mb: float = Field(default=2000.0, ge=0.1)
     recordings_mb: float = Field(default=4000.0, ge=0.1)
@@ -96,7 +106,7 @@ class Retention(_Table, frozen=True):
         return self.days * 86_400
 
 
-class Limits(_Table, frozen=True):
+class Limits(Table, frozen=True):
     max_pixels: int = Field(default=MAX_PIXELS, gt=0, le=170_000_000)
     max_frame_mb: float = Field(default=32.0, gt=0, le=1024)
     queue_mb: float = Field(default=64.0, gt=0)
@@ -104,23 +114,31 @@ class Limits(_Table, frozen=True):
     max_fps: float = Field(default=240.0, gt=0)
 
 
-class Config(_Table, frozen=True):
+class Config(Table, frozen=True):
     node: str = Field(default_factory=socket.gethostname, min_length=1)
     threads: int = Field(default=min(os.cpu_count() or 1, 4), gt=0, le=256)
     status_s: float = Field(default=5.0, ge=0.1)
-    state: _File = Field(default_factory=default_folder)
+    state: File = Field(default_factory=default_folder)
     record: Literal["off", "ring", "doubtful"] = "off"
+    watchlists: tuple[File, ...] = ()
     sockets: Sockets = Sockets()
+    web: Web = Web()
     reading: Settings = Settings()
     retention: Retention = Retention()
     limits: Limits = Limits()
-    cameras: dict[_Name, Camera] = {}
+    cameras: dict[Name, Camera] = Field(default_factory=dict)
     clients: tuple[Client, ...] = ()
+    mqtt: Mqtt | None = None
+    webhooks: dict[Name, Webhook] = Field(default_factory=dict)
 
     @model_validator(mode="after")
     def _keys_go_together(self) -> Self:
         if self.clients and not self.sockets.key:
             raise ValueError("[[clients]] need the daemon's own key, as sockets.key")
+        if len({path.stem for path in self.watchlists}) < len(self.watchlists):
+            raise ValueError(
+                "watchlists: a list is known by its file's name, so no two may share one"
+            )
         return self
 
     def bridge_job(self, name: str, endpoint: str) -> Job | None:
@@ -137,10 +155,15 @@ class Config(_Table, frozen=True):
         return [job for name in names if (job := self.bridge_job(name, endpoint))]
 
     def to_toml(self) -> str:
-        """Without the cameras' passwords."""
+        """Without passwords, secrets or tokens."""
         tables = self.model_dump(mode="json", exclude_none=True)
-        for camera in tables["cameras"].values():
-            camera |= {"url": live.masked(camera["url"])} if "url" in camera else {}
+        for table in (
+            *tables["cameras"].values(),
+            *tables["webhooks"].values(),
+            tables.get("mqtt"),
+        ):
+            if table and "url" in table:
+                table["url"] = live.masked(table["url"])
         return tomli_w.dumps(tables)
 
 
@@ -176,10 +199,13 @@ def _explained(fault: ErrorDetails) -> str:
     if fault["type"] == "tuple_type":
         example = _LIST_EXAMPLES.get(name.rpartition(".")[2], _POLYGONS)
         return f"{name}: must be a list, such as {example}"
+    if fault["type"] == "dict_type" or (fault["type"] == "model_type" and "." in name):
+        table = name.partition(".")[0]
+        return f"{name}: each must be a table with a name, written [{table}.NAME]"
     if fault["type"] == "model_type":
         return f"{name}: must be a table, written [{name}]"
     if fault["type"] == "string_pattern_mismatch":
-        wanted = "like http://127.0.0.1:9555" if "metrics" in name else "letters, digits, _ and -"
+        wanted = _PATTERNS.get(name.rpartition(".")[2], "letters, digits, _ and -")
         return f"{name.removesuffix('.[key]')}: must be {wanted}"
     if fault["type"] != "extra_forbidden":
         return f"{name}: {fault['msg'].removeprefix('Value error, ')}".removeprefix(": ")
@@ -187,8 +213,8 @@ def _explained(fault: ErrorDetails) -> str:
     for table, contents in Config():
         if isinstance(contents, BaseModel):
             full_names |= {key: f"{table}.{key}" for key in type(contents).model_fields}
-    full_names |= {
-        key: f"cameras.NAME.{key}" for key in Camera.model_fields if key not in full_names
-    }
+    for table, kind in (("cameras.NAME", Camera), ("mqtt", Mqtt), ("webhooks.NAME", Webhook)):
+        own = name.startswith(table.removesuffix("NAME"))
+        full_names |= {k: f"{table}.{k}" for k in kind.model_fields if own or k not in full_names}
     close = get_close_matches(str(fault["loc"][-1]).lower(), full_names, n=1)
     return f"unknown key {name!r}" + (f" (did you mean {full_names[close[0]]}?)" if close else "")

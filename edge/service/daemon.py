@@ -11,6 +11,7 @@ from contextlib import ExitStack, suppress
 from dataclasses import replace
 
 import zmq
+from starlette.types import ASGIApp
 
 from edge.events import CameraChange, Event, Status
 from edge.service import history
@@ -20,15 +21,21 @@ from edge.service.config import Config
 from edge.service.door import Door
 from edge.service.drops import Drops
 from edge.service.faults import Faults
+from edge.service.forward.courier import Courier, Cursor
+from edge.service.forward.destinations import destinations
 from edge.service.health import Health
 from edge.service.ingest import Ingest
 from edge.service.keeper import Keeper
 from edge.service.metrics import Metrics
-from edge.service.monitor import monitoring
+from edge.service.monitor import monitor
 from edge.service.notify import Watchdog, notify
 from edge.service.publisher import Publisher
 from edge.service.recorder import Recorder
 from edge.service.restoring import Restoring
+from edge.service.watchlists import LiveWatchlists, Watchlists
+from edge.service.web.app import page
+from edge.service.web.server import serving
+from edge.service.web.viewfinder import Viewfinder
 from edge.service.workers import Outlets, Workers
 from edge.store.state import State
 from edge.vision.models import load_models
@@ -43,13 +50,15 @@ STUCK_S = 5.0
 class Daemon:
     """Listens from its creation; `run` serves until `stop`, and closes the sockets."""
 
-    def __init__(self, config: Config) -> None:
+    def __init__(self, config: Config, earlier_lists: Watchlists | None = None) -> None:
         self._config, self._run = config, secrets.token_hex(8)
         self._model_version = load_models(config.reading.models).version
         self._outbox: queue.SimpleQueue[Event] = queue.SimpleQueue()
         self._stopping, self._finished = threading.Event(), threading.Event()
         self._health, self._faults = Health(config.limits.max_cameras, config.cameras), Faults()
-        self._drops, self._metrics = Drops(self._health), Metrics(self._health, self._faults)
+        self._drops, self._metrics = Drops(self._health), Metrics(self._status)
+        self.watchlists = LiveWatchlists(config.watchlists, self._faults, earlier_lists)
+        self._viewfinder = Viewfinder()
         self._backlog = Backlog(round(config.limits.queue_mb * 1e6), MAX_WAIT_S)
         self._restoring = Restoring(config.reading, self._emit, self._faults, self._metrics)
         with ExitStack() as opened:
@@ -61,9 +70,9 @@ class Daemon:
             self._health,
             self._drops,
             self._metrics,
-            Outlets(self._emit, self._restoring.submit, self._recorder.add),
+            Outlets(self._emit, self._restoring.submit, self._recorder.add, self._viewfinder.offer),
         )
-        self._seq, self._status_due_s, self._watchdog = self._keeper.last_seq, 0.0, Watchdog()
+        self._status_due_s, self._watchdog = 0.0, Watchdog()
 
     def _open(self, opened: ExitStack) -> None:
         config, sockets = self._config, self._config.sockets
@@ -87,18 +96,32 @@ class Daemon:
             state, self._run, config.retention, self._outbox.put, self._faults, self._metrics
         )
         opened.callback(self._keeper.close)
+        self._seq = self._keeper.last_seq
+        start = Cursor(run=self._run if self._seq is not None else None, after=self._seq or 0)
+        self._couriers = [
+            Courier(name, target, destination, config.state, start, self._faults)
+            for name, target, destination in destinations(config)
+        ]
         self._recorder = Recorder(state, self._run, config, self._faults)
         self._bridges = Bridges(config.bridge_jobs(self.frames_endpoint))
         opened.callback(self._bridges.close)
+        self.web_endpoint = _served(
+            opened, "the page", config.web.listen, page(config, self._status, self._viewfinder)
+        )
+        self._metrics_endpoint = _served(
+            opened, "metrics", sockets.metrics, monitor(self._metrics.registry, self._status)
+        )
 
     def stop(self) -> None:
         """May be called from any thread, or a signal handler."""
         self._stopping.set()
 
     def run(self) -> None:
-        with self._opened as opened, ThreadPoolExecutor(4 + self._config.threads) as threads:
-            self._announce(opened)
+        with self._opened, ThreadPoolExecutor(5 + self._config.threads) as threads:
+            self._announce()
             self._restoring.start()
+            for courier in self._couriers:
+                courier.start()
             state, suspect, finished = self._config.state, self._keeper.suspect, self._finished
             intake = threads.submit(self._ingest.run, self._stopping)
             reading = [threads.submit(self._workers.run) for _ in range(self._config.threads)]
@@ -106,6 +129,7 @@ class Daemon:
             closing = threading.Event()
             others = [
                 threads.submit(self._recorder.run, closing),
+                threads.submit(self.watchlists.run, closing),
                 threads.submit(history.serve, self._history, state, suspect, closing),
             ]
             tasks = [intake, *reading, keeper, *others]
@@ -121,20 +145,12 @@ class Daemon:
                 task.result()
         _log.info("stopped")
 
-    def _announce(self, opened: ExitStack) -> None:
-        metrics = "nowhere"
-        if endpoint := self._config.sockets.metrics:
-            try:
-                metrics = opened.enter_context(
-                    monitoring(endpoint, self._metrics.registry, self._status)
-                )
-            except OSError as error:  # Plates matter more than their statistics.
-                _log.error("cannot serve metrics on %s: %s", endpoint, error.strerror)
+    def _announce(self) -> None:
         _log.info(
-            "ready: frames on %s, readings on %s, history on %s, metrics on %s, state in %s,"
-            " models %s",
-            *(self.frames_endpoint, self.readings_endpoint, self.history_endpoint, metrics),
-            *(self._config.state, self._model_version),
+            "ready: frames on %s, readings on %s, history on %s, metrics on %s, the page on %s,"
+            " state in %s, models %s",
+            *(self.frames_endpoint, self.readings_endpoint, self.history_endpoint),
+            *(self._metrics_endpoint, self.web_endpoint, self._config.state, self._model_version),
         )
         notify("READY=1")
 
@@ -153,9 +169,14 @@ class Daemon:
         self._publish_until(lambda: keeper.done() and self._outbox.empty())
         self._publish(self._status())
         self._drops.sum_up(last=True)
+        for courier in self._couriers:
+            courier.stop()
+        for courier in self._couriers:
+            courier.join()
 
     def _emit(self, event: Event) -> None:
-        self._keeper.submit(replace(event, node=self._config.node, run=self._run))
+        event = replace(event, node=self._config.node, run=self._run)
+        self._keeper.submit(self.watchlists.mark(event))
 
     def _publish_until(self, done: Callable[[], bool], *, ticking: bool = False) -> None:
         tick_due_s = 0.0
@@ -171,10 +192,13 @@ class Daemon:
         self._seq = event.seq or self._seq
         self._metrics.published(event)
         self._recorder.published(event)
+        for courier in self._couriers:
+            courier.published(event)
 
     def _tick(self) -> None:
         now_s = time.monotonic()
         self._workers.let_time_pass()
+        self._viewfinder.forget_unwatched()
         self._drops.sum_up()
         for camera, state in self._health.changes(now_s).items():
             _log.log(
@@ -201,5 +225,14 @@ class Daemon:
             cameras=cameras,
             dropped=dropped,
             faults=self._faults.now(),
+            backlog={each.name: each.backlog(self._seq or 0) for each in self._couriers},
             history=self.history_endpoint,
         )
+
+
+def _served(opened: ExitStack, what: str, endpoint: str, app: ASGIApp) -> str:
+    try:
+        return opened.enter_context(serving(endpoint, app)) if endpoint else "nowhere"
+    except OSError as error:  # Reading plates matters more than being looked at.
+        _log.error("cannot serve %s on %s: %s", what, endpoint, error.strerror)
+        return "nowhere"

@@ -20,6 +20,7 @@ from edge.pipeline.core import Pipeline
 from edge.service.config import Config
 from edge.service.door import Door
 from edge.sim.road import Road, traffic
+from edge.store.lists import read_list
 from edge.store.live import live_frames
 from edge.vision.models import load_models
 from edge.wire import imagezmq, sockets
@@ -47,6 +48,7 @@ def examine(config: Config) -> Iterator[Finding]:
         "ports": partial(_ports, config),
         "disk": partial(_disk, config),
         "clock": _clock,
+        **{f"watchlist {path.stem}": partial(_watchlist, path) for path in config.watchlists},
         **{
             f"camera {name}": partial(_camera, camera.url, config)
             for name, camera in config.cameras.items()
@@ -121,6 +123,10 @@ def _clock() -> str:
             f"{now:%Y-%m-%d} is before this program was made; events will say so too"
         )
     return f"{now.astimezone():%Y-%m-%d %H:%M:%S %Z}" + ", synchronised" * _SYNCHRONISED.exists()
+
+
+def _watchlist(path: Path) -> str:
+    return f"{len(read_list(path))} plates"
 
 
 def _camera(url: str, config: Config) -> str:

@@ -1,6 +1,5 @@
 """Opens the daemon's sockets: to this machine, to known keys, or, if the user insists, to all."""
 
-import ipaddress
 from collections.abc import Callable
 from contextlib import ExitStack
 from typing import Literal
@@ -10,7 +9,7 @@ from zmq.auth.thread import ThreadAuthenticator
 
 from edge.errors import EdgeError
 from edge.service.config import Config
-from edge.wire import keys, sockets
+from edge.wire import endpoints, keys, sockets
 
 Role = Literal["camera", "subscriber"]
 
@@ -60,7 +59,7 @@ class Door(ExitStack):
 
     def check_open(self, endpoint: str, *, keyless: bool) -> None:
         """Refuses what would be open to the network without the user's word."""
-        if _is_exposed(endpoint) and not self._sockets.insecure:
+        if endpoints.is_exposed(endpoint) and not self._sockets.insecure:
             remedy = "it cannot use keys, so" if keyless else "set sockets.key and [[clients]], or"
             raise EdgeError(
                 f"{endpoint} would be open to the network; {remedy} set insecure = true under"
@@ -80,13 +79,3 @@ class Door(ExitStack):
 class _Gatekeeper:
     def __init__(self, admits: Callable[[str, bytes], bool]) -> None:
         self.callback = admits
-
-
-def _is_exposed(endpoint: str) -> bool:
-    scheme, separator, address = endpoint.partition("://")
-    if scheme == "ipc" or not separator:
-        return False
-    try:
-        return not ipaddress.ip_address(address.rpartition(":")[0].strip("[]")).is_loopback
-    except ValueError:
-        return True

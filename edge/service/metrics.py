@@ -1,23 +1,20 @@
 """Prometheus metrics. None holds a plate."""
 
-import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager
 
 from prometheus_client import CollectorRegistry, Counter, Histogram, ProcessCollector
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metric
 from prometheus_client.registry import Collector
 
-from edge.events import Event, Reading, Unread
-from edge.service.faults import Faults
-from edge.service.health import Health
+from edge.events import Event, Reading, Status, Unread
 
 _SECONDS = (0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 1, 5)
 
 
 class Metrics(Collector):
-    def __init__(self, health: Health, faults: Faults) -> None:
-        self._health, self._faults = health, faults
+    def __init__(self, status: Callable[[], Status]) -> None:
+        self._status = status
         self.registry = registry = CollectorRegistry()
         registry.register(self)
         ProcessCollector(registry=registry)
@@ -40,7 +37,8 @@ class Metrics(Collector):
             self._not_durable.inc()
 
     def collect(self) -> Iterator[Metric]:
-        cameras, dropped = self._health.summary(time.monotonic())
+        status = self._status()
+        cameras, dropped = status.cameras, status.dropped
         frames = CounterMetricFamily("edge_frames", "Frames received", labels=["camera"])
         drops = CounterMetricFamily("edge_dropped", "Frames dropped", labels=["camera", "cause"])
         idle = GaugeMetricFamily("edge_last_frame_age_seconds", "Since a frame", labels=["camera"])
@@ -52,5 +50,8 @@ class Metrics(Collector):
                 dropped[cause] -= count
         for cause in filter(dropped.get, dropped):
             drops.add_metric(["", cause], dropped[cause])
-        faults = GaugeMetricFamily("edge_faults", "Parts at fault", len(self._faults.now()))
-        yield from (frames, drops, idle, faults)
+        faults = GaugeMetricFamily("edge_faults", "Parts at fault", len(status.faults))
+        backlog = GaugeMetricFamily("edge_backlog", "Events to be forwarded", labels=["to"])
+        for name, count in status.backlog.items():
+            backlog.add_metric([name], count)
+        yield from (frames, drops, idle, faults, backlog)

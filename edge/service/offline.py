@@ -1,6 +1,7 @@
 """Runs files through the core."""
 
 import hashlib
+import math
 import os
 from collections.abc import Callable, Iterator, Mapping
 from itertools import count
@@ -14,6 +15,7 @@ from edge.pipeline.aim import Aim
 from edge.pipeline.core import Pipeline
 from edge.pipeline.doubt import Doubt
 from edge.pipeline.report import Repeats
+from edge.pipeline.scene import Onlooker
 from edge.pipeline.settings import Settings
 from edge.store.footage import FOLDER_FPS, Footage, camera_name
 from edge.store.stills import load_still
@@ -42,10 +44,13 @@ def replay(
     settings: Settings | None = None,
     *,
     fps: float = FOLDER_FPS,
+    from_s: float = 0.0,
+    to_s: float = math.inf,
     max_pixels: int = MAX_PIXELS,
     progress: Callable[[float], None] | None = None,
     explain: Path | None = None,
     aims: Mapping[str, Aim] | None = None,
+    onlooker: Onlooker | None = None,
 ) -> Iterator[PipelineEvent]:
     """The events in a video, a recording, or a folder of recordings or of frames taken at `fps`.
 
@@ -54,6 +59,8 @@ def replay(
     """
     from edge.store.recording import recordings_at  # Stills do without MCAP.
 
+    if not 0 <= from_s < to_s:
+        raise EdgeError(f"the range from {from_s:g} s to {to_s:g} s is empty")
     drawing, aims, streams = drawings_in(explain), aims or {}, count()
     if recordings := recordings_at(Path(path)):
         from edge.service.playback import play_back
@@ -67,17 +74,24 @@ def replay(
                 id_prefix=f"{_id_prefix(Path(path))}-{next(streams)}",
                 repeats=repeats,
                 restore=_restorer(drawing),
+                onlooker=onlooker,
             )
 
-        yield from play_back(recordings, open_pipeline, max_pixels, progress or (lambda _: None))
+        yield from play_back(recordings, open_pipeline, max_pixels, (from_s, to_s), progress)
         return
-    pipeline = pipeline_for(path, settings, drawing, aims.get(camera_name(Path(path))))
-    footage = Footage(Path(path), fps, max_pixels)
+    pipeline = pipeline_for(path, settings, drawing, aims.get(camera_name(Path(path))), onlooker)
+    footage = Footage(Path(path), fps, max_pixels, from_s=from_s)
     try:
+        time_s = -math.inf
         for image, time_s in footage:
-            yield from pipeline.step(image, time_s)
-            if progress:
-                progress(min(time_s / footage.length_s, 1) if footage.length_s else 0)
+            if time_s >= to_s:
+                break
+            if time_s >= from_s:
+                yield from pipeline.step(image, time_s)
+            if progress and (span_s := min(footage.length_s, to_s) - from_s) > 0:
+                progress(min(max(time_s - from_s, 0) / span_s, 1))
+        if time_s < from_s:
+            raise EdgeError(f"{path}: it ends before {from_s:g} s")
     except EdgeError:
         yield from pipeline.finish()
         raise
@@ -101,7 +115,11 @@ def drawings_in(folder: Path | None) -> Drawing:
 
 
 def pipeline_for(
-    source: Picture, settings: Settings | None, drawing: Drawing = None, aim: Aim | None = None
+    source: Picture,
+    settings: Settings | None,
+    drawing: Drawing = None,
+    aim: Aim | None = None,
+    onlooker: Onlooker | None = None,
 ) -> Pipeline:
     camera, name, prefix = "camera", None, None
     if isinstance(source, str | os.PathLike):
@@ -111,7 +129,9 @@ def pipeline_for(
             _id_prefix(Path(source)),
         )
     restore = _restorer(drawing)
-    return Pipeline(camera, settings, aim=aim, source=name, id_prefix=prefix, restore=restore)
+    return Pipeline(
+        camera, settings, aim=aim, source=name, id_prefix=prefix, restore=restore, onlooker=onlooker
+    )
 
 
 def _id_prefix(path: Path) -> str:

@@ -19,10 +19,11 @@ def play_back(
     paths: Sequence[Path],
     open_pipeline: Callable[[str, Repeats], Pipeline],
     max_pixels: int,
-    progress: Callable[[float], None],
+    span_s: tuple[float, float],
+    progress: Callable[[float], None] | None,
 ) -> Iterator[PipelineEvent]:
     """The files are one recording. Damage is raised after all that is sound."""
-    feeds, faults, run, start_s = dict[str, Feed](), list[str](), None, 0.0
+    feeds, faults, run, start_s, reached_s = dict[str, Feed](), list[str](), None, 0.0, 0.0
 
     def offset(events: Iterable[PipelineEvent]) -> Iterator[PipelineEvent]:
         return (replace(e, offset_ms=(e.offset_ms or 0) - round(start_s * 1000)) for e in events)
@@ -31,10 +32,13 @@ def play_back(
         while feeds:
             yield from offset(feeds.pop(next(iter(feeds))).finish("lost"))
 
-    for path, frame in _frames(paths, faults, progress):
+    for path, frame in _frames(paths, faults, progress or (lambda _: None)):
         if frame.run != run:
             yield from finish()
             run, start_s = frame.run, frame.arrived_s
+        reached_s = max(reached_s, frame.arrived_s - start_s)
+        if not span_s[0] <= frame.arrived_s - start_s < span_s[1]:
+            continue
         try:
             header = frames.parse_header(frames.unpack_map(frame.header))
             if header.camera not in feeds:
@@ -50,6 +54,8 @@ def play_back(
         except EdgeError as error:
             faults.append(f"{path}: a frame was skipped: {error}")
     yield from finish()
+    if reached_s < span_s[0]:
+        faults.append(f"{paths[-1]}: it ends before {span_s[0]:g} s")
     if faults:
         raise summed_up(faults)
 

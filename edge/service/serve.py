@@ -51,8 +51,8 @@ def serve(load: Callable[[], Config]) -> None:
         wanted.clear()
         load_models.cache_clear()
         try:
-            daemon, config = Daemon(latest), latest
+            daemon, config = Daemon(latest, daemon.watchlists), latest
             _log.info("reloaded")
         except EdgeError as error:
             _log.error("not reloaded: %s", error)
-            daemon = Daemon(config)
+            daemon = Daemon(config, daemon.watchlists)

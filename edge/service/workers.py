@@ -11,6 +11,7 @@ from edge.events import Event
 from edge.pipeline.core import Pipeline
 from edge.pipeline.doubt import Doubt
 from edge.pipeline.report import Repeats
+from edge.pipeline.scene import Onlooker
 from edge.service.backlog import Arrival, Backlog
 from edge.service.config import Config
 from edge.service.drops import Drops
@@ -24,6 +25,7 @@ class Outlets(NamedTuple):
     emit: Callable[[Event], None]
     defer: Callable[[Doubt], None]
     record: Callable[[Arrival], None]
+    show: Onlooker
 
 
 class Workers:
@@ -102,8 +104,14 @@ class Workers:
             self._emit_all(feed.step(arrival, image, now_s))
 
     def _open_pipeline(self, camera: str, repeats: Repeats) -> Pipeline:
-        aim, restore = self._config.cameras.get(camera), self._outlets.defer
-        return Pipeline(camera, self._config.reading, aim=aim, repeats=repeats, restore=restore)
+        return Pipeline(
+            camera,
+            self._config.reading,
+            aim=self._config.cameras.get(camera),
+            repeats=repeats,
+            restore=self._outlets.defer,
+            onlooker=self._outlets.show,
+        )
 
     def _emit_all(self, events: Iterable[Event]) -> None:
         for event in events:

@@ -1,7 +1,6 @@
 """What others do with the journal, whether the daemon runs or not: fetch, search and erase."""
 
 import mmap
-import re
 import sqlite3
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
@@ -9,12 +8,13 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from edge.errors import EdgeError, naming
+from edge.spelling import LOOK_ALIKES, spelled
 from edge.store.journal import DamagedError, Fields, connect, marks, unpacked
 from edge.store.recording import SEGMENT_S
 from edge.store.state import DAMAGED, JOURNAL, RECORDINGS, shelved
 
 _PAGE_BYTES = 2_000_000
-_ALIKE = {c: f"[{each}]" for each in ("0ODQ", "1IL", "2Z", "5S", "6G", "8B", "UV") for c in each}
+_ALIKE = {c: f"[{each}]" for each in LOOK_ALIKES for c in each}
 _AROUND_S = 15
 """A plate may be in view for this long before and after its passage's frames."""
 
@@ -62,10 +62,14 @@ class Query:
     from_us: int | None = None
     to_us: int | None = None
     unread: bool = False
+    after: int | None = None
+    before: int | None = None
+    """Bounds on `seq`, which are themselves left out."""
+    newest: int | None = None
 
 
 def search(folder: Path, query: Query) -> Iterator[Fields]:
-    """The readings that match, oldest first."""
+    """The readings that match, oldest first; or so many of the `newest`, newest first."""
     pattern = None if query.plate is None else spelled(query.plate, wild=True)
     if pattern and query.alike:
         pattern = "".join(_ALIKE.get(char, char) for char in pattern)
@@ -75,12 +79,19 @@ def search(folder: Path, query: Query) -> Iterator[Fields]:
         "camera = ?": query.camera,
         "time_us >= ?": query.from_us,
         "time_us < ?": query.to_us,
+        "seq > ?": query.after,
+        "seq < ?": query.before,
     }
     given = {test: value for test, value in tests.items() if value is not None}
+    # The index is a fiftieth of the table's size, but the table's end has the newest.
+    choosy = any(term is not None for term in (pattern, query.camera, query.from_us, query.to_us))
+    near_the_end = query.newest and (query.after is not None or not choosy)
+    way = "NOT INDEXED" if near_the_end else "INDEXED BY by_plate"
     with _opened(folder) as db:
         found = db.execute(
-            f"SELECT seq FROM events INDEXED BY by_plate WHERE {' AND '.join(given)} ORDER BY seq",
-            [*given.values()],
+            f"SELECT seq FROM events {way} WHERE {' AND '.join(given)}"
+            f" ORDER BY seq {'DESC' if query.newest else ''} LIMIT ?",
+            [*given.values(), query.newest or -1],
         )
         # One read after another, so that a pager left open does not hold up the daemon's log.
         for (seq,) in found.fetchall():
@@ -90,7 +101,7 @@ def search(folder: Path, query: Query) -> Iterator[Fields]:
 
 def erase(folder: Path, plate: str) -> tuple[int, int]:
     """Removes a plate's events, and the files that may show it. Returns how many of each."""
-    plate = spelled(plate, wild=False)
+    plate = spelled(plate)
     with _opened(folder) as db:
         rows = db.execute("SELECT age_s, body FROM events WHERE plate = ?", (plate,)).fetchall()
         files = {path for age_s, body in rows for path in _showing(folder, unpacked(body), age_s)}
@@ -103,16 +114,6 @@ def erase(folder: Path, plate: str) -> tuple[int, int]:
         if db.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()[0]:
             raise EdgeError("erased, but another reader keeps a copy in the log; run it again")
     return count, len(files)
-
-
-def spelled(plate: str, *, wild: bool) -> str:
-    """As readings have it, from how a person may type it."""
-    text = re.sub(r"[\s\-.,:·]", "", plate).upper()
-    if not re.fullmatch("[A-Z0-9*?]+" if wild else "[A-Z0-9]+", text):
-        raise EdgeError(
-            "a plate is of A-Z and 0-9" + (", with * or ? for any" if wild else " alone")
-        )
-    return text
 
 
 def _showing(folder: Path, event: Fields, age_s: float) -> Iterator[Path]:

@@ -11,7 +11,7 @@ from typing import Any
 import msgpack
 
 from edge.errors import EdgeError
-from edge.store.state import DAMAGED, JOURNAL, State, read_number, write_number
+from edge.store.state import DAMAGED, JOURNAL, State, read_number, write_whole
 
 Fields = dict[str, Any]
 """An event, as its map."""
@@ -130,7 +130,7 @@ class Journal:
         """Gives the events their numbers, once all is on disk. `closed` are ids of passages."""
         numbers = range(self.last + 1, self.last + 1 + len(events))
         if numbers.stop > self._limit + 1:
-            write_number(self._state.folder / _SEQ_LIMIT, limit := numbers.stop - 1 + _RESERVED)
+            write_whole(self._state.folder / _SEQ_LIMIT, limit := numbers.stop - 1 + _RESERVED)
             self._limit = limit
         with self._db as db:
             db.executemany(

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from edge.errors import EdgeError, naming
 
-JOURNAL, RECORDINGS, DAMAGED = "journal.db", "recordings", "damaged"
+JOURNAL, RECORDINGS, DAMAGED, FORWARDED = "journal.db", "recordings", "damaged", "forwarded"
 _LIFETIME = "lifetime"
 
 
@@ -49,7 +49,7 @@ class State:
         self._born_s = min(self._born_s, time.monotonic() - age_s)
 
     def save(self) -> None:
-        write_number(self.folder / _LIFETIME, round(self.age_s))
+        write_whole(self.folder / _LIFETIME, round(self.age_s))
 
     def new_file(self, shelf: str, name: str) -> Path:
         """A path whose name starts with the present age, in milliseconds."""
@@ -82,10 +82,10 @@ def read_number(path: Path) -> int:
         return 0
 
 
-def write_number(path: Path, number: int) -> None:
-    """After a power cut the file holds the old number or the new one."""
+def write_whole(path: Path, line: int | str) -> None:
+    """After a power cut the file holds the old line or the new one."""
     with open(draft := path.with_suffix(".new"), "w", opener=private) as file:
-        print(number, file=file, flush=True)
+        print(line, file=file, flush=True)
         os.fsync(file.fileno())
     draft.replace(path)
 

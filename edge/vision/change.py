@@ -37,11 +37,11 @@ class Changes:
             changed |= wider >= min(max(noise / 4, _WIDER_LEVELS), _GREY_LEVELS)
         if not changed.any():
             return []
-        changed = cv2.dilate(changed.view(np.uint8), _NEIGHBOURHOOD)
-        outlines, _ = cv2.findContours(changed, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)
+        near = cv2.dilate(changed.view(np.uint8), _NEIGHBOURHOOD)
+        outlines, _ = cv2.findContours(near, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)
         boxes = [Box(*cv2.boundingRect(outline)) for outline in outlines]
         if len(boxes) > _MOST_AREAS or sum(box.area for box in boxes) > 0.7 * changed.size:
-            boxes = [Box(*cv2.boundingRect(changed))]
+            boxes = [Box(*cv2.boundingRect(near))]
         for box in boxes:
             box.cut_from(self._known)[:] = box.cut_from(thumbnail)
         return [box.scaled(*self._zoom) for box in boxes]

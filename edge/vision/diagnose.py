@@ -3,6 +3,7 @@
 import cv2
 import numpy as np
 
+from edge.arrays import Image, Quad
 from edge.events import Reason
 from edge.vision.geometry import unwarp
 from edge.vision.read import Glimpse
@@ -15,7 +16,11 @@ def diagnose(glimpse: Glimpse) -> Reason:
         return "cut_off"
     if glimpse.char_px < _SMALLEST_CHAR_PX:
         return "too_small"
-    text = unwarp(glimpse.crop, glimpse.block.quad - glimpse.crop_box[:2], 96, 24)
+    return flaw_of(glimpse.crop, glimpse.block.quad - glimpse.crop_box[:2]) or "ambiguous"
+
+
+def flaw_of(picture: Image, text_at: Quad) -> Reason | None:
+    text = unwarp(picture, text_at, 96, 24)
     dark, light = np.percentile(text, (5, 95))
     if light >= 250 and dark > 150:
         return "glare"
@@ -23,4 +28,4 @@ def diagnose(glimpse: Glimpse) -> Reason:
         return "too_dark"
     # Sharp strokes go from ink to ground within a pixel or two at this size.
     steepest = np.percentile(cv2.absdiff(text[:, 1:], text[:, :-1]), 95)
-    return "blurred" if steepest <= 0.4 * (light - dark) else "ambiguous"
+    return "blurred" if steepest <= 0.4 * (light - dark) else None

@@ -1,5 +1,6 @@
 """The event message: a topic, then a msgpack map."""
 
+import base64
 import json
 from collections.abc import Mapping
 from typing import Annotated, Any, get_args
@@ -22,9 +23,17 @@ def from_map(fields: Mapping[str, Any]) -> Event | None:
     return _EVENTS.validate_python(fields) if fields.get("type") in TYPES else None
 
 
-def to_json(fields: Mapping[str, Any]) -> str:
-    """One line, without the images."""
-    return json.dumps({key: value for key, value in fields.items() if not isinstance(value, bytes)})
+def jsonable(fields: Mapping[str, Any], *, images: bool = False) -> dict[str, Any]:
+    """With its images in base64, or left out."""
+    return {
+        key: base64.b64encode(value).decode() if isinstance(value, bytes) else value
+        for key, value in fields.items()
+        if images or not isinstance(value, bytes)
+    }
+
+
+def to_json(fields: Mapping[str, Any], *, images: bool = False) -> str:
+    return json.dumps(jsonable(fields, images=images))
 
 
 def pack(event: Event) -> list[bytes]:

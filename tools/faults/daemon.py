@@ -15,7 +15,9 @@ import zmq
 COMMAND = str(Path(sys.executable).with_name("edge-lpr"))
 ANY_PORT = "tcp://127.0.0.1:*"
 PATIENCE_S = 60
-_READY = r"frames on (\S+), readings on (\S+), history on (\S+), metrics on (\S+),"
+_READY = (
+    r"frames on (\S+), readings on (\S+), history on (\S+), metrics on (\S+), the page on (\S+),"
+)
 Fields = dict[str, Any]
 
 
@@ -29,16 +31,25 @@ class RunningDaemon:
         frames: str = ANY_PORT,
         readings: str = ANY_PORT,
         *,
+        web: str = "",
         command: Sequence[str] = (COMMAND,),
         keys: Mapping[int, int | bytes] | None = None,
     ) -> None:
         self.config, self.state, self.log = folder / "edge.toml", folder / "state", ""
         self.config.write_text(config if "metrics" in config else f"sockets.metrics = ''\n{config}")
-        flags = {"config": self.config, "state": self.state, "frames": frames, "readings": readings}
+        flags = {
+            "config": self.config,
+            "state": self.state,
+            "frames": frames,
+            "readings": readings,
+            "web": web,
+        }
         arguments = [*command, "run", *(f"--{name}={value}" for name, value in flags.items())]
         self.process = subprocess.Popen(arguments, stderr=subprocess.PIPE, text=True)
         threading.Thread(target=self._read_log, daemon=True).start()
-        self.frames, self.readings, self.history, self.metrics = self.logged(_READY).groups()
+        self.frames, self.readings, self.history, self.metrics, self.page = self.logged(
+            _READY
+        ).groups()
         self._context = zmq.Context()
         self.camera = self.connect(zmq.PUSH, self.frames, keys)
         self._subscriber = self.connect(zmq.SUB, self.readings, keys)

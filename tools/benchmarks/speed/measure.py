@@ -4,13 +4,11 @@ import os
 import subprocess
 import time
 from collections.abc import Callable, Iterator
-from dataclasses import replace
 from typing import NamedTuple
 
-import cv2
 import numpy as np
 
-from edge.sim.road import Road, make_vehicle, traffic
+from edge.sim.road import Road, smeared, traffic
 from tools.faults.daemon import COMMAND
 
 Rows = Iterator[tuple[str, str]]
@@ -50,11 +48,5 @@ def busy_road(count: int, size: tuple[int, int]) -> Road:
     """A vehicle every HEADWAY_S. Each fifth has a plate too blurred to be sure of."""
     rng = np.random.default_rng(7)
     vehicles = traffic(count, rng, headway_s=HEADWAY_S)
-    for index in range(4, count, 5):
-        clear = vehicles[index]
-        assert clear.plate
-        image = cv2.blur(clear.plate.image, (clear.plate.image.shape[1] // 9, 3))
-        vehicles[index] = make_vehicle(
-            replace(clear.plate, image=image), clear.route, rng, clear.lane
-        )
+    vehicles[4::5] = [smeared(vehicle, 0.11, rng) for vehicle in vehicles[4::5]]
     return Road(vehicles, size=size)

@@ -1,0 +1,173 @@
+"""The command that runs recordings through the pipeline."""
+
+import math
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, closing
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from edge.cli.options import (
+    ConfigFile,
+    Csv,
+    Fps,
+    Jobs,
+    Json,
+    Lists,
+    Regions,
+    Restore,
+    configured_for_files,
+)
+from edge.events import PipelineEvent, Reading, Unread
+
+_TIME = "SECONDS|H:MM:SS"
+
+
+def _seconds(text: str) -> float:
+    try:
+        parts = [float(part) for part in text.split(":")]
+    except ValueError:
+        parts = []
+    if not (0 < len(parts) <= 3 and all(0 <= part < math.inf for part in parts)):
+        raise typer.BadParameter(f"{text!r} is not a time into the input, like 90 or 1:30")
+    return sum(part * 60.0**place for place, part in enumerate(reversed(parts)))
+
+
+def replay(
+    inputs: Annotated[list[str], typer.Argument(help="Videos, MCAP recordings, or folders.")],
+    fps: Fps = 10.0,
+    as_json: Json = False,
+    as_csv: Csv = False,
+    report: Annotated[
+        Path | None, typer.Option(metavar="OUT.html", help="Write a report, with pictures.")
+    ] = None,
+    video: Annotated[
+        Path | None, typer.Option(metavar="OUT.mp4", help="Write the input, annotated.")
+    ] = None,
+    from_s: Annotated[
+        float | None, typer.Option("--from", parser=_seconds, metavar=_TIME, help="Start there.")
+    ] = None,
+    to_s: Annotated[
+        float | None, typer.Option("--to", parser=_seconds, metavar=_TIME, help="Stop there.")
+    ] = None,
+    budget: Annotated[
+        float,
+        typer.Option(min=0.1, max=50, metavar="TIMES", help="Search and restore that much more."),
+    ] = 1.0,
+    config: ConfigFile = None,
+    region: Regions = None,
+    restore: Restore = None,
+    watchlist: Lists = None,
+    threads: Jobs = 1,
+    at: Annotated[
+        float | None, typer.Option(parser=_seconds, metavar=_TIME, help="When it is in --box.")
+    ] = None,
+    box: Annotated[
+        str | None, typer.Option(metavar="X,Y,W,H", help="Follow only the plate in this box.")
+    ] = None,
+    explain: Annotated[
+        Path | None, typer.Option(metavar="DIR", help="Draw each restored passage there.")
+    ] = None,
+) -> None:
+    """Run recordings through the pipeline; each is its own camera."""
+    from edge.cli.batch import run_batch
+    from edge.service import offline, pointed
+    from edge.service.watchlists import Watchlists
+
+    if (at is None) != (box is None) or (box and len(inputs) > 1):
+        raise typer.BadParameter("--at and --box go together, with one recording")
+    if box and (video or from_s is not None or to_s is not None):
+        raise typer.BadParameter("--box follows one plate, with no --video, --from or --to")
+    if video and (len(inputs) > 1 or video.resolve() == Path(inputs[0]).resolve()):
+        raise typer.BadParameter("--video takes one recording, and writes another file")
+    _check_outputs({".html": report, ".mp4": video})
+    chosen = configured_for_files(config, region, restore, watchlist)
+    chosen = chosen.model_copy(update={"reading": chosen.reading.with_budget(budget)})
+    settings, limit, lists = (
+        chosen.reading,
+        chosen.limits.max_pixels,
+        Watchlists(*chosen.watchlists),
+    )
+    takers, onlooker = [_printer(as_json, as_csv, ranked=bool(box))], None
+
+    def job(source: str, progress: Callable[[float], None]) -> Iterator[PipelineEvent]:
+        if at is not None and box is not None:
+            yield pointed.read_marked(
+                source, at, _box(box), settings, fps=fps, max_pixels=limit, explain=explain
+            )
+            return
+        yield from offline.replay(
+            source,
+            settings,
+            fps=fps,
+            from_s=from_s or 0.0,
+            to_s=math.inf if to_s is None else to_s,
+            max_pixels=limit,
+            progress=progress,
+            explain=explain,
+            aims=chosen.cameras,
+            onlooker=onlooker,
+        )
+
+    def take(event: PipelineEvent) -> None:
+        marked = lists.mark(event)
+        for taker in takers:
+            taker(marked)
+
+    if report:
+        from edge.service.dossier import Dossier
+
+        options = {"from_s": from_s, "to_s": to_s, "at_s": at, "box": box}
+        dossier = Dossier(report, chosen, options | {"fps": fps, "budget": budget})
+        takers.append(dossier.add)
+    with ExitStack() as opened:
+        if video:
+            from edge.service.annotate import Annotator
+
+            annotator = opened.enter_context(closing(Annotator(video)))
+            takers, onlooker = [*takers, annotator.add], annotator.look
+        faults = run_batch(inputs, job, take, threads)
+    if report:
+        dossier.write(inputs, faults)
+    if faults:
+        raise typer.Exit(1)
+
+
+def _printer(as_json: bool, as_csv: bool, *, ranked: bool) -> Callable[[PipelineEvent], None]:
+    from edge.cli.output import show, show_ranked
+    from edge.cli.spreadsheet import FROM_FILES, print_row, row
+    from edge.wire.messages import to_map
+
+    def print_event(event: PipelineEvent) -> None:
+        if as_csv and isinstance(event, Reading | Unread):
+            print_row(row(to_map(event), FROM_FILES))
+        elif ranked and isinstance(event, Reading | Unread):
+            show_ranked(event, as_json=as_json)
+        elif not as_csv:
+            show(event, as_json=as_json)
+
+    if as_json and as_csv:
+        raise typer.BadParameter("give --json or --csv, not both")
+    if as_csv:
+        print_row(FROM_FILES)
+    return print_event
+
+
+def _check_outputs(outputs: dict[str, Path | None]) -> None:
+    """Before the work, which may take hours."""
+    for suffix, out in outputs.items():
+        if not out:
+            continue
+        if out.suffix.lower() != suffix:
+            raise typer.BadParameter(f"{out} must end in {suffix}")
+        if not out.parent.is_dir() or out.is_dir():
+            raise typer.BadParameter(f"{out} must be a file in a folder that exists")
+
+
+def _box(text: str) -> tuple[float, float, float, float]:
+    try:
+        x, y, width, height = map(float, text.split(","))
+    except ValueError:
+        raise typer.BadParameter(f"--box takes four numbers, X,Y,W,H, not {text!r}") from None
+    return x, y, width, height

@@ -1,0 +1,35 @@
+"""Readings as rows, and rows as CSV that a spreadsheet takes for text."""
+
+import csv
+import re
+import sys
+from collections.abc import Mapping, Sequence
+from datetime import datetime
+from typing import Any
+
+_SHARED = "camera", "text", "confidence", "method", "direction", "movement"
+_LISTED = "sure", "match", "list", "listed_plate", "label"
+FROM_JOURNAL = "time", *_SHARED, "node", "seq", "id", *_LISTED
+FROM_FILES = "source", "offset_s", *_SHARED, "id", *_LISTED
+_MONTH = "(JAN|FEB|MAR|APR|MAY|JUN|JUL|AUG|SEP|OCT|NOV|DEC)[A-Z]*"
+_ALTERED = re.compile(
+    rf"[=+\-@\s].*|0\d+|\d+E-?\d+|\d{{12,}}|\d*{_MONTH}\d+|\d+{_MONTH}|TRUE|FALSE", re.I | re.S
+)
+"""What a spreadsheet would run, or turn into some other number or a date."""
+
+
+def row(word: Mapping[str, Any], columns: Sequence[str]) -> list[str]:
+    """Of a reading or an unread plate, with its best match."""
+    cells = {"text": f"{word.get('guess')}?", **word, "sure": "yes" if word.get("sure") else "no"}
+    if "received_us" in word:
+        time = datetime.fromtimestamp(word["received_us"] / 1e6).astimezone()
+        cells["time"] = time.isoformat(" ", "seconds")
+    if "offset_ms" in word:
+        cells["offset_s"] = word["offset_ms"] / 1000
+    for best in word.get("matches", ())[:1]:
+        cells |= {"list": best["list"], "listed_plate": best["plate"], "label": best["label"]}
+    return [str(cells.get(column, "")) for column in columns]
+
+
+def print_row(cells: Sequence[str]) -> None:
+    csv.writer(sys.stdout).writerow(f"'{c}" if _ALTERED.fullmatch(c) else c for c in cells)

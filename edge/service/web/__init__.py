@@ -1,0 +1,1 @@
+"""The box's web page and its JSON API."""

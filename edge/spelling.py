@@ -1,0 +1,20 @@
+"""Plates as people write them."""
+
+import re
+import unicodedata
+
+from edge.errors import EdgeError
+
+LOOK_ALIKES = ("0ODQ", "1IL", "2Z", "5S", "6G", "8B", "UV")
+_SEPARATORS = re.compile(r"[\s\-.,:·•\u2010-\u2015\u2212\u200b\u0300-\u036f]")
+"""With every kind of dash, and the accents that decomposing a letter leaves."""
+
+
+def spelled(plate: str, *, wild: bool = False) -> str:
+    """As readings have it."""
+    text = _SEPARATORS.sub("", unicodedata.normalize("NFKD", plate)).upper()
+    if not re.fullmatch("[A-Z0-9*?]+" if wild else "[A-Z0-9]+", text):
+        raise EdgeError(
+            "a plate is of A-Z and 0-9" + (", with * or ? for any" if wild else " alone")
+        )
+    return text
