@@ -8,7 +8,7 @@ demo: $(VENV)/has-test
 	$(BIN)/edge-lpr demo
 
 test: $(VENV)/has-test
-	$(BIN)/pytest
+	$(BIN)/pytest --numprocesses 3
 
 lint: $(VENV)/has-lint
 	$(BIN)/ruff check .

@@ -1,8 +1,10 @@
+import shutil
 import socket
 
 import cv2
 import pytest
 from hypothesis import settings
+from playwright.sync_api import expect, sync_playwright
 
 from edge.sim.camera import write_h264
 from tests import scenery
@@ -51,6 +53,28 @@ def systemd(tmp_path_factory, monkeypatch):
         monkeypatch.setenv("NOTIFY_SOCKET", path)
         monkeypatch.setenv("WATCHDOG_USEC", "400000")
         yield listener
+
+
+@pytest.fixture(scope="session")
+def chromium():
+    if not (program := shutil.which("chromium")):
+        pytest.skip("needs chromium on the path")
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=program, args=["--disable-quic"])
+
+
+@pytest.fixture
+def tab(chromium):
+    """At a phone's width. It fails the test on a script's error, a dialog or an outside request."""
+    trouble, page = [], chromium.new_page(viewport={"width": 375, "height": 740})
+    page.on("pageerror", trouble.append)
+    page.on("dialog", trouble.append)
+    own = "http://127.0.0.1:", "data:", "file:"
+    page.on("request", lambda sent: sent.url.startswith(own) or trouble.append(sent.url))
+    expect.set_options(timeout=20_000)
+    yield page
+    page.close()
+    assert not trouble
 
 
 @pytest.fixture

@@ -2,7 +2,7 @@
 
 import signal
 import sys
-from contextlib import suppress
+from contextlib import closing, suppress
 from functools import partial
 from pathlib import Path
 from typing import Annotated
@@ -26,7 +26,7 @@ from edge.errors import EdgeError
 from edge.events import Reading
 from edge.wire import endpoints
 
-_DAEMON_WAIT_S = 10.0
+_DAEMON_WAIT_S, _DEMO_S = 10.0, 45.0
 _SWITCH_S = 0.001
 """The longest that a thread with a deadline waits for the GIL; Python's own is 5 ms."""
 History = Annotated[
@@ -36,27 +36,32 @@ History = Annotated[
 
 
 def demo(
-    vehicles: Annotated[int, typer.Option(min=1, max=200, help="How many pass.")] = 6,
+    vehicles: Annotated[int, typer.Option(min=1, max=200, help="How many pass.")] = 9,
     seed: Annotated[int, typer.Option(min=0, help="Another seed gives other plates.")] = 0,
+    seconds: Annotated[
+        float | None,
+        typer.Option(min=0, help="Repeat the traffic this long. [default: 45 on a terminal, or 0]"),
+    ] = None,
     as_json: Json = False,
 ) -> None:
-    """Read a simulated road with the real daemon, over real sockets."""
+    """Read simulated roads with the real daemon, and show them on its web page."""
     from edge.cli.output import remark, show
+    from edge.restore.warm import warm_up
     from edge.service.demo import Demo
 
-    road = Demo(vehicles, seed)
-    remark(f"A simulated camera sends to {road.daemon.frames_endpoint}.")
-    remark(f"These events come from {road.daemon.readings_endpoint}:")
-    texts = []
-    for event in road.events():
-        show(event, as_json=as_json)
-        texts += [event.text] if isinstance(event, Reading) else []
-    missed = [plate for plate in road.plates if plate not in texts]
-    right = vehicles - len(missed)
-    remark(f"Read {right} of {vehicles} plates, with {len(texts) - right} other readings.")
-    if missed:
-        remark(f"Missed: {', '.join(missed)}")
-    if not right:
+    remark("Loading the restorer. The first time, it takes half a minute to compile.")
+    warm_up()
+    roads, readings = Demo(vehicles, seed), list[Reading]()
+    seconds = _DEMO_S * sys.stdout.isatty() if seconds is None else seconds
+    remark(f"See it at {roads.daemon.web_endpoint}/ while it runs; --seconds 600 gives you longer.")
+    remark(f"Simulated cameras send to {roads.daemon.frames_endpoint}.")
+    remark(f"These events come from {roads.daemon.readings_endpoint}:")
+    with suppress(KeyboardInterrupt), closing(roads.events(seconds)) as events:
+        for event in events:
+            show(event, as_json=as_json)
+            readings += [event] if isinstance(event, Reading) else []
+    remark(roads.summary(readings))
+    if not any(reading.text in roads.plates for reading in readings):
         raise typer.Exit(1)
 
 

@@ -1,57 +1,91 @@
-"""A simulated camera, the real daemon and a subscriber, over real sockets."""
+"""Simulated cameras, the real daemon and a subscriber, over real sockets."""
 
 import tempfile
-from collections.abc import Iterator
+import threading
+from collections.abc import Generator
 from concurrent.futures import ThreadPoolExecutor
+from itertools import count
 from pathlib import Path
-from threading import Event as Flag
 
 import numpy as np
 
-from edge.events import Event
+from edge.events import Event, Reading
+from edge.pipeline.settings import Settings
 from edge.service.bridge import play
-from edge.service.config import Config, Sockets
+from edge.service.config import Config, Sockets, Web
 from edge.service.daemon import Daemon
+from edge.sim.camera import Camera
 from edge.sim.road import Road, traffic
 from edge.wire.sender import Sender
 from edge.wire.subscriber import Subscriber
 
-_FPS = 15
+_FPS, _SIZE, _HEADWAY_S = 15, (640, 360), 2.7
+_CAMERAS = {
+    "clear": Camera(),
+    "smeared": Camera(smear_px=(7, 2), noise=3),
+    "night": Camera(gain=0.12, noise=9),
+}
+_BUDGET = 5
+"""Drawing the roads keeps a small machine busy, which must not cut restoration short."""
 _ANY_PORT = "tcp://127.0.0.1:*"
 _CONNECT_S = 10.0
 
 
 class Demo:
-    def __init__(self, vehicles: int, seed: int) -> None:
-        self._road = Road(traffic(vehicles, np.random.default_rng(seed)), seed=seed)
-        self.plates = [vehicle.plate.text for vehicle in self._road.vehicles if vehicle.plate]
-        self._state = tempfile.TemporaryDirectory(prefix="edge-lpr-")
-        sockets = Sockets(frames=_ANY_PORT, readings=_ANY_PORT, metrics="")
-        self.daemon = Daemon(Config(state=Path(self._state.name), sockets=sockets))
-        self._abandoned = Flag()
+    """The cameras share the vehicles. Restoration's kernels should be compiled first."""
 
-    def events(self) -> Iterator[Event]:
-        """What a subscriber receives, until the last vehicle has passed."""
+    def __init__(self, vehicles: int, seed: int) -> None:
+        self._roads = {}
+        for index, (name, camera) in enumerate([*_CAMERAS.items()][:vehicles]):
+            own = len(range(index, vehicles, len(_CAMERAS)))
+            passing = traffic(own, np.random.default_rng([seed, index]), headway_s=_HEADWAY_S)
+            self._roads[name] = Road(passing, size=_SIZE, camera=camera, seed=index)
+        self.plates = [v.plate.text for r in self._roads.values() for v in r.vehicles if v.plate]
+        self._state = tempfile.TemporaryDirectory(prefix="edge-lpr-")
+        config = Config(
+            node="demo",
+            state=Path(self._state.name),
+            sockets=Sockets(frames=_ANY_PORT, readings=_ANY_PORT, metrics=""),
+            web=Web(listen="http://127.0.0.1:0"),
+            reading=Settings().with_budget(_BUDGET),
+        )
+        self.daemon = Daemon(config)
+        self._abandoned = threading.Event()
+
+    def events(self, seconds: float) -> Generator[Event]:
+        """What a subscriber receives. The traffic comes round again until `seconds` are up."""
         with self._state, ThreadPoolExecutor() as threads:
             serving = threads.submit(self.daemon.run)
             try:
                 with Subscriber(self.daemon.readings_endpoint, connect_s=_CONNECT_S) as subscriber:
-                    filming = threads.submit(self._film)
+                    filming = [threads.submit(self._film, name, seconds) for name in self._roads]
                     while (event := subscriber.receive(0.3)) or not serving.done():
+                        if all(camera.done() for camera in filming):
+                            self.daemon.stop()
                         if event:
                             yield event
-                filming.result()
-                serving.result()
+                for task in (*filming, serving):
+                    task.result()
             finally:
                 self._abandoned.set()
                 self.daemon.stop()
 
-    def _film(self) -> None:
-        frames = ((frame, index / _FPS) for index, frame in enumerate(self._road.frames(_FPS)))
-        try:
-            with Sender("demo", self.daemon.frames_endpoint, connect_s=_CONNECT_S) as sender:
-                for _ in play(frames, sender):
-                    if self._abandoned.is_set():
-                        break
-        finally:
-            self.daemon.stop()
+    def summary(self, readings: list[Reading]) -> str:
+        right = {r.text: r.method for r in reversed(readings) if r.text in self.plates}
+        methods = [*right.values()]
+        ways = ", ".join(f"{methods.count(way)} {way}" for way in ("direct", "nbp", "multiframe"))
+        missed = ", ".join(plate for plate in self.plates if plate not in right)
+        others = sum(reading.text not in self.plates for reading in readings)
+        return (
+            f"Read {len(right)} of {len(self.plates)} plates, with {others} other readings: {ways}."
+            + f" Missed: {missed}." * bool(missed)
+        )
+
+    def _film(self, name: str, seconds: float) -> None:
+        road = self._roads[name]
+        lap = round((road.duration_s + 0.4) * _FPS)
+        frames = ((road.frame(index % lap / _FPS), index / _FPS) for index in count())
+        with Sender(name, self.daemon.frames_endpoint, connect_s=_CONNECT_S) as sender:
+            for sent, time_s in enumerate(play(frames, sender), 1):
+                if self._abandoned.is_set() or (time_s >= seconds and not sent % lap):
+                    break

@@ -1,7 +1,7 @@
 """A road with passing vehicles, as a roadside camera sees it."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import cv2
 import numpy as np
@@ -90,14 +90,6 @@ def traffic(count: int, rng: Generator, *, headway_s: float = 1.5) -> list[Vehic
         plate = Plate(weathered(plate.image, rng), plate.text, plate.text_box, rows)
         vehicles.append(_oncoming(plate, index, headway_s, rng))
     return vehicles
-
-
-def smeared(vehicle: Vehicle, share: float, rng: Generator) -> Vehicle:
-    """With its plate smeared sideways, over that share of its width."""
-    assert vehicle.plate
-    image = vehicle.plate.image
-    plate = replace(vehicle.plate, image=cv2.blur(image, (round(share * image.shape[1]), 1)))
-    return make_vehicle(plate, vehicle.route, rng, vehicle.lane)
 
 
 def vans(count: int, rng: Generator) -> list[Vehicle]:

@@ -18,10 +18,11 @@ def lines(output, kind="reading"):
     return [event for event in map(json.loads, output.splitlines()) if event["type"] == kind]
 
 
-def test_the_demo_reads_every_plate():
-    result = edge_lpr("demo", "--vehicles", 3, "--json")
-    assert result.returncode == 0 and len(lines(result.stdout)) == 3
-    assert "Read 3 of 3 plates, with 0 other readings" in result.stderr
+def test_the_demo_shows_each_method_and_names_its_page():
+    result = edge_lpr("demo", "--json")
+    assert result.returncode == 0 and "See it at http://127.0.0.1:" in result.stderr
+    assert {word["method"] for word in lines(result.stdout)} == {"direct", "nbp", "multiframe"}
+    assert "Read 9 of 9 plates, with 0 other readings" in result.stderr
 
 
 def test_a_video_sent_to_the_daemon_gives_the_plates_that_replay_gives(start_daemon, video):

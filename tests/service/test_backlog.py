@@ -59,3 +59,13 @@ def test_a_camera_is_with_one_worker_at_a_time():
         backlog.close()
         assert backlog.wait() is None
     assert backlog.wait() == "a"
+
+
+def test_under_overload_no_frame_waits_long():
+    backlog, waits = Backlog(10**9, max_wait_s=10), []
+    for now in range(1000):
+        backlog.put(arrival("a", now, 1))
+        if now % 3 == 0:
+            with backlog.turn(backlog.wait()) as frame:
+                waits.append(now - frame.arrived_s)
+    assert 5 < max(waits) < 20

@@ -25,6 +25,14 @@ def test_flags_win_and_the_printed_configuration_loads_again(tmp_path):
     assert load(tmp_path, config.to_toml()) == config
 
 
+def test_no_secret_is_printed(tmp_path):
+    secret = "hunter2" * 3
+    text = f"""web.token = '{secret}'
+    mqtt = {{url = 'mqtts://me:{secret}@b', password = '{secret}'}}
+    webhooks.a = {{url = 'https://b/{secret}', secret = '{secret}'}}"""
+    assert "hunter2" not in load(tmp_path, text).to_toml()
+
+
 def test_a_file_saved_on_windows_reads_the_same(tmp_path):
     assert (
         load(tmp_path, "[reading]\r\nsure_at = 0.8\r\n", encoding="utf-8-sig").reading.sure_at
@@ -52,6 +60,16 @@ def test_a_file_saved_on_windows_reads_the_same(tmp_path):
         ("[cameras.'../x']", "must be letters, digits"),
         ("[[clients]]\nkey = 'a.key'", "either cameras, or subscribe"),
         ("[[clients]]\nkey = 'a.key'\nsubscribe = true", "the daemon's own key"),
+        ("[cameras.'<script>']", "must be letters, digits"),
+        ("web.listen = 'http://0.0.0.0:9556'", "open to the network; set web.token"),
+        ("web.token = 'short'", "16 or more"),
+        ("mqtt.url = 'mqtt://192.0.2.1'", "in the clear; use mqtts://"),
+        ("mqtt.url = 'broker:1883'", "url must be like mqtts://"),
+        ("[mqtt]\nurl = 'mqtts://b'\ntopic = 'a/#'", "must be a topic"),
+        ("[mqtt]\nurl = 'mqtts://b'\nuser = 'a'", "did you mean mqtt.username"),
+        ("[[webhooks]]\nurl = 'https://b'", r"written \[webhooks.NAME\]"),
+        ("[webhooks.a]\nurl = 'https://b'\nsecret = 'x'", "at least 16 bytes"),
+        ("watchlists = ['a/x.csv', 'b/x.csv']", "no two may share"),
         ("threads = ", "not valid TOML"),
     ],
 )

@@ -34,7 +34,7 @@ def free_port() -> int:
 
 @contextmanager
 def serving(command: Sequence[str], folder: Path, port: int) -> Iterator[None]:
-    """From when its port is open, until it is killed."""
+    """From when its port is open, until it is told to stop."""
     quiet, deadline_s = subprocess.DEVNULL, time.monotonic() + PATIENCE_S
     with subprocess.Popen(command, cwd=folder, stdout=quiet, stderr=quiet) as server:
         try:
@@ -43,7 +43,7 @@ def serving(command: Sequence[str], folder: Path, port: int) -> Iterator[None]:
                 time.sleep(0.02)
             yield
         finally:
-            server.kill()
+            server.terminate()
 
 
 @contextmanager

@@ -14,7 +14,7 @@ from edge.vision.geometry import Box
 
 _FEWEST = 5
 _GOOD_PX, _AMPLE_PX = 80, 300
-_OFTEN = 0.2
+_OFTEN, _EASILY = 0.2, 0.98
 _TEXT_IN_CROP = -0.15, -0.25
 _REMEDIES = {
     "blurred": "are blurred. Refocus where the plates are nearest, and shorten the exposure to"
@@ -71,4 +71,7 @@ def _flaw(word: Fields) -> str | None:
     crop = cv2.imdecode(np.frombuffer(word.get("crop", b"\0"), np.uint8), cv2.IMREAD_GRAYSCALE)
     if crop is None:
         return None
-    return flaw_of(crop, Box.of_image(crop).grown(*_TEXT_IN_CROP).corners)
+    flaw = flaw_of(crop, Box.of_image(crop).grown(*_TEXT_IN_CROP).corners)
+    # A small plate looks soft too, but if it is read with ease the focus is not to blame.
+    at_ease = word["method"] == "direct" and word["confidence"] >= _EASILY
+    return None if flaw == "blurred" and at_ease else flaw

@@ -18,7 +18,7 @@ from edge.sim.road import Road
 from edge.store.footage import Footage
 from edge.store.stills import load_still, stills_in
 from edge.wire.frames import Header, decode_image
-from tools.benchmarks.speed.measure import FPS, Rows, busy_road, command, cpu_ms
+from tools.benchmarks.speed.measure import FPS, BusyRoad, Rows, command, cpu_ms
 from tools.faults.daemon import RunningDaemon
 
 
@@ -81,7 +81,7 @@ def starts(folder: Path) -> Rows:
     def median(run: Callable[[], float]) -> str:
         return f"{statistics.median(run() for _ in range(5)):.2f} s"
 
-    road = busy_road(5, (1280, 720))
+    road = BusyRoad(5, (1280, 720))
     yield "`run`, until a subscriber is greeted", median(ready_s)
     for name, time_s in (("clear", 1.7), ("restored", 13.5)):
         cv2.imwrite(path := str(folder / f"{name}.jpg"), road.frame(time_s))

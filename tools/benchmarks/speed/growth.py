@@ -18,7 +18,7 @@ from edge.sim.paint import paste
 from edge.sim.plates import registration, render_plate
 from edge.vision.geometry import Box
 from edge.wire.frames import Format, Header, decode_image
-from tools.benchmarks.speed.measure import FPS, HEADWAY_S, Rows, busy_road, command, cpu_ms
+from tools.benchmarks.speed.measure import FPS, HEADWAY_S, BusyRoad, Rows, command, cpu_ms
 from tools.faults.servers import looped
 
 _SIZES = {"720p": (1280, 720), "1080p": (1920, 1080), "4K": (3840, 2160)}
@@ -26,7 +26,7 @@ _SIZES = {"720p": (1280, 720), "1080p": (1920, 1080), "4K": (3840, 2160)}
 
 def frames(folder: Path) -> Rows:
     for name, size in _SIZES.items():
-        road = busy_road(2, size).frames(FPS, 2 * HEADWAY_S)
+        road = BusyRoad(2, size).frames(FPS, 2 * HEADWAY_S)
         greys = [cv2.cvtColor(frame, cv2.COLOR_BGR2GRAY) for frame in road]
         write_h264(video := folder / f"{name}.mp4", greys, FPS)
         once, often = command("replay", video), command("replay", *[video] * 5)
@@ -36,7 +36,7 @@ def frames(folder: Path) -> Rows:
             f"`Pipeline.step` {_step_ms(greys):.1f} ms; `replay` {replay_ms:.1f} ms,"
             f" in {often.peak_mb:.0f} MB",
         )
-    yield "A 1080p frame made grey, by its format", _formats(busy_road(1, _SIZES["1080p"]).frame(1))
+    yield "A 1080p frame made grey, by its format", _formats(BusyRoad(1, _SIZES["1080p"]).frame(1))
     for count in (1, 20):
         wall = _wall_of(count)
         moving = [np.roll(wall, 2 * step, axis=1) for step in range(50)]
@@ -48,7 +48,7 @@ def frames(folder: Path) -> Rows:
 
 
 def lengths(folder: Path) -> Rows:
-    road, fps = busy_road(10, (640, 360)), 10
+    road, fps = BusyRoad(10, (640, 360)), 10
     write_h264(loop := folder / "loop.mp4", road.frames(fps, 10 * HEADWAY_S), fps)
     for minutes in (6, 60):
         with av.open(video := folder / f"{minutes}.mp4", "w") as out:

@@ -12,7 +12,7 @@ import numpy as np
 
 from edge.pictures import encode_jpeg
 from edge.sim.camera import write_h264
-from tools.benchmarks.speed.measure import FPS, HEADWAY_S, Rows, busy_road, peak_memory_mb
+from tools.benchmarks.speed.measure import FPS, HEADWAY_S, BusyRoad, Rows, peak_memory_mb
 from tools.faults.daemon import Fields, RunningDaemon
 from tools.faults.servers import free_port, rtsp_server
 
@@ -36,7 +36,7 @@ class _Outcome:
 
 
 def cameras(folder: Path) -> Rows:
-    road = busy_road(_VEHICLES, (1280, 720))
+    road = BusyRoad(_VEHICLES, (1280, 720))
     files = [encode_jpeg(road.frame(index / FPS)) for index in range(_VEHICLES * HEADWAY_S * FPS)]
     one, eight = _film(folder, files, 1), _film(folder, files, 8)
     right = one.texts[0] & {vehicle.plate.text for vehicle in road.vehicles if vehicle.plate}
@@ -60,7 +60,7 @@ def cameras(folder: Path) -> Rows:
 
 
 def rtsp(folder: Path) -> Rows:
-    road, port, seconds = busy_road(5, (1920, 1080)), free_port(), 5 * HEADWAY_S
+    road, port, seconds = BusyRoad(5, (1920, 1080)), free_port(), 5 * HEADWAY_S
     write_h264(video := folder / "camera.mp4", road.frames(FPS, seconds), FPS)
     urls = (f"cameras.{name}.url = 'rtsp://me:x@127.0.0.1:{port}/{name}'" for name in "ab")
     with rtsp_server(folder, port, "x") as play:

@@ -8,7 +8,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from edge.sim.road import Road, smeared, traffic
+from edge.arrays import Image
+from edge.sim.camera import Camera
+from edge.sim.road import Road, traffic
 from tools.faults.daemon import COMMAND
 
 Rows = Iterator[tuple[str, str]]
@@ -44,9 +46,14 @@ def peak_memory_mb(pid: int) -> float:
         return sum(int(line.split()[1]) * 1024 / 1e6 for line in lines if line.startswith("VmHWM"))
 
 
-def busy_road(count: int, size: tuple[int, int]) -> Road:
-    """A vehicle every HEADWAY_S. Each fifth has a plate too blurred to be sure of."""
-    rng = np.random.default_rng(7)
-    vehicles = traffic(count, rng, headway_s=HEADWAY_S)
-    vehicles[4::5] = [smeared(vehicle, 0.11, rng) for vehicle in vehicles[4::5]]
-    return Road(vehicles, size=size)
+class BusyRoad(Road):
+    """A vehicle every HEADWAY_S. Each fifth is filmed with too much blur to be sure of."""
+
+    def __init__(self, count: int, size: tuple[int, int]) -> None:
+        super().__init__(traffic(count, np.random.default_rng(7), headway_s=HEADWAY_S), size=size)
+        camera = Camera(smear_px=(size[0] / 85, size[0] / 300))
+        self._blurred = Road(self.vehicles, size=size, camera=camera)
+
+    def frame(self, time_s: float) -> Image:
+        doubtful = time_s // HEADWAY_S % 5 == 4
+        return self._blurred.frame(time_s) if doubtful else super().frame(time_s)

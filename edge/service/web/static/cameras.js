@@ -19,8 +19,9 @@ class Panel {
     this.part(".name").textContent = name;
     this.option = new Option(name, name);
     this.aim = { zones: [], masks: [] };
-    section.append(this.root);
-    document.getElementById("search").camera.append(this.option);
+    const next = panels.get([...panels.keys()].sort().find((other) => other > name));
+    section.insertBefore(this.root, next?.root ?? null);
+    document.getElementById("search").camera.add(this.option, next?.option);
     const shown = () => this.root.isConnected;
     repeat(4000, () => this.advise(), shown);
     repeat(150, () => this.look(), shown);
