@@ -5,7 +5,7 @@ import sys
 from contextlib import closing, suppress
 from functools import partial
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
@@ -25,6 +25,9 @@ from edge.cli.options import (
 from edge.errors import EdgeError
 from edge.events import Reading
 from edge.wire import endpoints
+
+if TYPE_CHECKING:
+    from edge.wire.keys import Keys
 
 _DAEMON_WAIT_S, _DEMO_S = 10.0, 45.0
 _SWITCH_S = 0.001
@@ -130,16 +133,17 @@ def send(
     """
     from edge.cli.output import start_logging
     from edge.service.bridge import relay
+    from edge.service.bridges import job_for
     from edge.store.live import is_live
+    from edge.wire.keys import Keys
 
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     is_file, name = bool(source and not is_live(source)), camera or "camera"
     chosen = configured(config, cameras={name: {"url": source}} if source and not is_file else None)
-    own, to = chosen.sockets.key, to or chosen.sockets.frames
-    keys = _key_files(key, server_key) or ((own, own) if own else None)
+    keys, to = _keys(key, server_key) or Keys.own(chosen.sockets.key), to or chosen.sockets.frames
     if source and is_file:
         _play(Path(source), to, camera, fps, keys)
-    elif job := chosen.bridge_job(name, to):
+    elif job := job_for(chosen, name, to):
         start_logging()
         with suppress(KeyboardInterrupt):
             relay(job.model_copy(update={"keys": keys}))
@@ -147,21 +151,18 @@ def send(
         raise EdgeError("give a file or a camera's URL, or --config and a --camera that has one")
 
 
-def _play(
-    path: Path, to: str, camera: str | None, fps: float, keys: tuple[Path, Path] | None
-) -> None:
+def _play(path: Path, to: str, camera: str | None, fps: float, keys: "Keys | None") -> None:
     from itertools import chain
 
     from edge.cli.output import progress_bar, remark
     from edge.service.bridge import play
     from edge.store.footage import Footage, camera_name
-    from edge.wire.keys import Keys
     from edge.wire.sender import Sender
 
     footage = Footage(path, fps, colour=True)
     frames = iter(footage)
     first, name = next(frames), camera_name(path) if camera is None else camera
-    with Sender(name, to, keys=keys and Keys(*keys)) as sender:
+    with Sender(name, to, keys=keys) as sender:
         if not sender.ready():
             remark(f"Waiting for a daemon at {to}")
         if not sender.ready(_DAEMON_WAIT_S):
@@ -187,14 +188,11 @@ def watch(
 ) -> None:
     """Print the daemon's events as they come, and any that were missed."""
     from edge.cli.output import remark, show
-    from edge.wire.keys import Keys
     from edge.wire.messages import to_json
     from edge.wire.subscriber import Subscriber
 
-    files = _key_files(key, server_key)
-    with Subscriber(
-        endpoint, since=since, history=history, keys=files and Keys(*files)
-    ) as subscriber:
+    keys = _keys(key, server_key)
+    with Subscriber(endpoint, since=since, history=history, keys=keys) as subscriber:
         if not subscriber.ready():
             remark(f"Waiting for a daemon at {endpoint}")
             subscriber.ready(None)
@@ -205,7 +203,9 @@ def watch(
             show(event, as_json=False)
 
 
-def _key_files(key: Path | None, server_key: Path | None) -> tuple[Path, Path] | None:
+def _keys(key: Path | None, server_key: Path | None) -> "Keys | None":
+    from edge.wire.keys import Keys
+
     if bool(key) != bool(server_key):
         raise typer.BadParameter("--key and --server-key go together")
-    return (key, server_key) if key and server_key else None
+    return Keys(key, server_key) if key and server_key else None

@@ -94,7 +94,14 @@ def replay(
     def job(source: str, progress: Callable[[float], None]) -> Iterator[PipelineEvent]:
         if at is not None and box is not None:
             yield pointed.read_marked(
-                source, at, _box(box), settings, fps=fps, max_pixels=limit, explain=explain
+                source,
+                at,
+                _box(box),
+                settings,
+                fps=fps,
+                max_pixels=limit,
+                explain=explain,
+                aims=chosen.cameras,
             )
             return
         yield from offline.replay(

@@ -33,10 +33,13 @@ class Aim(BaseModel, frozen=True, extra="forbid"):
 
     def as_sent(self, box: Box, shape: tuple[int, ...]) -> Box:
         """A box in the upright picture, of that shape, as it lay in the frame."""
-        height, width = shape
-        for _ in range(self.rotate // 90):
-            box, height, width = Box(box.y, width - box.x - box.w, box.h, box.w), width, height
-        return box
+        return _turned_left(box, shape, self.rotate // 90)
+
+    def as_upright(self, box: Box, shape: tuple[int, ...]) -> Box:
+        """The reverse; `shape` is still the upright picture's."""
+        return _turned_left(
+            box, shape[::-1] if self.rotate % 180 else shape, -self.rotate // 90 % 4
+        )
 
     def counts(self, box: Box, shape: tuple[int, ...]) -> bool:
         x, y = (box.centre / shape[::-1]).tolist()
@@ -52,3 +55,10 @@ class Aim(BaseModel, frozen=True, extra="forbid"):
         if direction == self.entry:
             return "entry"
         return "exit" if self.entry and direction == _OPPOSITES[self.entry] else None
+
+
+def _turned_left(box: Box, shape: tuple[int, ...], turns: int) -> Box:
+    height, width = shape
+    for _ in range(turns):
+        box, height, width = Box(box.y, width - box.x - box.w, box.h, box.w), width, height
+    return box

@@ -80,7 +80,7 @@ def in_pixels(psf: Psf, pitch_px: float) -> Blur:
 
 def shown(picture: Floats, window: Box) -> Image:
     """A part of an estimate, in full contrast."""
-    x, y, w, h = window.clipped(Box.of_image(picture)).rounded()
-    part = picture[y : y + h, x : x + w] if w and h else picture
+    part = window.clipped(Box.of_image(picture)).cut_from(picture)
+    part = part if part.size else picture
     dark, light = np.percentile(part, (1, 99))
     return np.asarray(np.clip((part - dark) * 255 / max(light - dark, 1), 0, 255), np.uint8)

@@ -36,9 +36,8 @@ class Doubt:
         """Each stage that is called for by the answers adopted so far, with its milliseconds."""
         # Numba is slow to load, and a run with no doubtful plate does without it.
         from edge.pipeline.case import Case
-        from edge.pipeline.rebuilding import Rebuilder
+        from edge.pipeline.rebuilding import Rebuilder, patches_for
         from edge.pipeline.restoration import Restorer
-        from edge.restore.patches import open_patches
 
         passage, settings, models = self.passage, self.settings, load_models(self.settings.models)
         case = Case.of(passage)
@@ -46,8 +45,7 @@ class Doubt:
             restorer = Restorer(models, settings.favoured)
             yield "nbp", lambda budget: restorer.passes(case, budget), settings.nbp_ms
         if passage.wants_multiframe:
-            patches = open_patches(settings.patches or models.patches)
-            rebuilder = Rebuilder(models, settings.favoured, patches)
+            rebuilder = Rebuilder(models, settings.favoured, patches_for(settings))
             yield (
                 "multiframe",
                 lambda budget: rebuilder.passes(case, budget),

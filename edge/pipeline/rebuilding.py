@@ -9,16 +9,17 @@ import numpy as np
 from edge.arrays import Floats
 from edge.pipeline.budget import Budget
 from edge.pipeline.case import Answer, Case, in_pixels, shown
+from edge.pipeline.settings import Settings
 from edge.pipeline.stack import Stack
 from edge.restore.blind import SWEEPS, Sampler
-from edge.restore.patches import PatchModel
+from edge.restore.patches import PatchModel, open_patches
 from edge.restore.register import SMOOTHINGS
 from edge.vision import ctc
 from edge.vision.formats import Format, suggests_a_plate
 from edge.vision.fuse import Verdict
 from edge.vision.geometry import Box
 from edge.vision.locate import strongest
-from edge.vision.models import Models
+from edge.vision.models import Models, load_models
 from edge.vision.odds import logistic, logit
 from edge.vision.read import other_looks, read_columns
 from edge.vision.reconsider import Witness, ballot, reconsider
@@ -32,6 +33,10 @@ _MOST_FRAMINGS = 3
 _WORTH_MORE = 0.15
 """The least belief that it is a plate."""
 _CLEAR, _MISFRAMED = 0.9, 0.05
+
+
+def patches_for(settings: Settings) -> PatchModel:
+    return open_patches(settings.patches or load_models(settings.models).patches)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -55,7 +60,7 @@ class Rebuilder:
         """Answers from the frames and their PSF alone, then one with the patch prior."""
         heard: tuple[_Hearing, Rebuilt] | None = None
         for _ in range(_MOST_FRAMINGS):
-            if not (attempt := self._linear(case, budget)):
+            if not (attempt := self._linear(case, budget, heard[0] if heard else None)):
                 break
             hearing, linear = heard = attempt
             yield linear
@@ -68,7 +73,9 @@ class Rebuilder:
         if heard and self.patches and heard[1].verdict.plate_belief >= _WORTH_MORE:
             yield from heard[0].with_patches(self.patches, budget)
 
-    def _linear(self, case: Case, budget: Budget) -> "tuple[_Hearing, Rebuilt] | None":
+    def _linear(
+        self, case: Case, budget: Budget, earlier: "_Hearing | None"
+    ) -> "tuple[_Hearing, Rebuilt] | None":
         stack = case.stacked(len(SMOOTHINGS), budget, _PSF_MS + _READ_MS + _JUDGE_MS)
         if not stack or (len(stack.views) < 2 and not case.marked):
             return None
@@ -80,6 +87,8 @@ class Rebuilder:
         if not budget.spend(_READ_MS + _JUDGE_MS):
             return None
         hearing = _Hearing(self, case, stack, sampler)
+        if earlier:
+            hearing.recall(earlier)
         answer = hearing.answer(sampler.linear)
         return (hearing, answer) if answer else None
 
@@ -111,18 +120,28 @@ class _Hearing:
             looks,
         ]
         detected = strongest(self._models.detector, cautious, stack.plate)
-        self._plate_grounds = logit(case.direct.plate_belief), detected, block.plate_logit
+        self._plate_grounds = [(logit(case.direct.plate_belief), detected, block.plate_logit)]
+        self._linear_reads, self._earlier_reads = linear, list[Floats]()
+
+    def recall(self, earlier: "_Hearing") -> None:
+        """Each framing has errors of its own, so all are heard."""
+        pairs = zip(earlier._witnesses, self._witnesses, strict=True)
+        self._witnesses = [[*before, *now] for before, now in pairs]
+        self._earlier_reads = [*earlier._earlier_reads, *earlier._linear_reads]
+        self._plate_grounds += earlier._plate_grounds
 
     def answer(self, picture: Floats) -> Rebuilt | None:
         case, stack, calibration = self._case, self._stack, self._models.calibration
-        witnesses = [*self._witnesses, self._read(picture)]
+        reads = self._linear_reads if picture is self._sampler.linear else self._read(picture)
+        witnesses = [*self._witnesses, [*self._earlier_reads, *reads]]
         if not (votes := ballot(case.direct, case.glimpses, witnesses)):
             return None
         verdict = case.direct
         if not case.legible:
             verdict = reconsider(verdict, votes, calibration.multiframe, self._favoured)
         legibility = max(float(votes.scores[:, -2].max()), -6)
-        grounds = *self._plate_grounds, legibility, suggests_a_plate(verdict.text)
+        opinions = np.mean(self._plate_grounds, axis=0).tolist()
+        grounds = *opinions, legibility, suggests_a_plate(verdict.text)
         belief = 1.0 if case.marked else logistic(calibration.rebuilt_plate, *grounds)
         return Rebuilt(
             method="multiframe",

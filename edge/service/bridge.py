@@ -10,7 +10,6 @@ import sys
 import threading
 import time
 from collections.abc import Iterable, Iterator
-from pathlib import Path
 
 from pydantic import BaseModel
 
@@ -35,7 +34,7 @@ class Job(BaseModel, frozen=True):
     camera: str
     url: str
     endpoint: str
-    keys: tuple[Path, Path] | None = None
+    keys: Keys | None = None
     max_pixels: int = MAX_PIXELS
 
 
@@ -52,7 +51,7 @@ def play(frames: Iterable[tuple[Image, float]], sender: Sender) -> Iterator[floa
 def relay(job: Job) -> None:
     """For ever. Each new cause of failure is logged once."""
     watchdog, pause_s, cause = Watchdog(), _FIRST_PAUSE_S, "starting"
-    with Sender(job.camera, job.endpoint, keys=job.keys and Keys(*job.keys)) as sender:
+    with Sender(job.camera, job.endpoint, keys=job.keys) as sender:
         notify("READY=1")
         while True:
             started_s = time.monotonic()

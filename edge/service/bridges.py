@@ -5,10 +5,13 @@ import os
 import subprocess
 import sys
 import time
-from collections.abc import Iterable
 from contextlib import suppress
 
 from edge.service.bridge import Job
+from edge.service.config import Config
+from edge.wire import imagezmq
+from edge.wire.keys import Keys
+from edge.wire.sockets import reachable
 
 _log = logging.getLogger(__name__)
 
@@ -18,9 +21,19 @@ _HUNG_S = 120.0
 """A bridge whose camera has been silent for this long is started afresh."""
 
 
+def job_for(config: Config, name: str, endpoint: str) -> Job | None:
+    """None for a camera that needs no bridge."""
+    url = name in config.cameras and config.cameras[name].url
+    if not url or url.startswith(imagezmq.SCHEME):
+        return None
+    keys, limit = Keys.own(config.sockets.key), config.limits.max_pixels
+    return Job(camera=name, url=url, endpoint=reachable(endpoint), keys=keys, max_pixels=limit)
+
+
 class Bridges:
-    def __init__(self, jobs: Iterable[Job]) -> None:
-        self._jobs = list(jobs)
+    def __init__(self, config: Config, endpoint: str) -> None:
+        names = (name for name, camera in config.cameras.items() if camera.bridge)
+        self._jobs = [job for name in names if (job := job_for(config, name, endpoint))]
         self._running: dict[str, tuple[subprocess.Popen[bytes], float]] = {}
 
     def tend(self, idle_s: dict[str, float]) -> None:

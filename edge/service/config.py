@@ -24,13 +24,11 @@ from edge.errors import EdgeError, naming
 from edge.pictures import MAX_PIXELS
 from edge.pipeline.aim import Aim
 from edge.pipeline.settings import Settings
-from edge.service.bridge import Job
 from edge.service.forward.settings import Mqtt, Webhook
 from edge.service.tables import File, HttpEndpoint, Name, Table
 from edge.store import live
 from edge.store.state import default_folder
-from edge.wire import endpoints, imagezmq
-from edge.wire.sockets import reachable
+from edge.wire import endpoints
 
 _POLYGONS = "[[[0, 0], [1, 0], [1, 0.5]]]"
 _PATTERNS = {
@@ -140,19 +138,6 @@ class Config(Table, frozen=True):
                 "watchlists: a list is known by its file's name, so no two may share one"
             )
         return self
-
-    def bridge_job(self, name: str, endpoint: str) -> Job | None:
-        """None for a camera that needs no bridge."""
-        url, key = name in self.cameras and self.cameras[name].url, self.sockets.key
-        if not url or url.startswith(imagezmq.SCHEME):
-            return None
-        keys, limit = (key, key) if key else None, self.limits.max_pixels
-        return Job(camera=name, url=url, endpoint=reachable(endpoint), keys=keys, max_pixels=limit)
-
-    def bridge_jobs(self, endpoint: str) -> list[Job]:
-        """Those that the daemon runs itself."""
-        names = (name for name, camera in self.cameras.items() if camera.bridge)
-        return [job for name in names if (job := self.bridge_job(name, endpoint))]
 
     def to_toml(self) -> str:
         """Without passwords, secrets or tokens."""

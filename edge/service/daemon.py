@@ -103,7 +103,7 @@ class Daemon:
             for name, target, destination in destinations(config)
         ]
         self._recorder = Recorder(state, self._run, config, self._faults)
-        self._bridges = Bridges(config.bridge_jobs(self.frames_endpoint))
+        self._bridges = Bridges(config, self.frames_endpoint)
         opened.callback(self._bridges.close)
         self.web_endpoint = _served(
             opened, "the page", config.web.listen, page(config, self._status, self._viewfinder)

@@ -17,6 +17,7 @@ import zmq
 from edge.errors import EdgeError, naming
 from edge.events import Reading, Status
 from edge.pipeline.core import Pipeline
+from edge.pipeline.rebuilding import patches_for
 from edge.service.config import Config
 from edge.service.door import Door
 from edge.sim.road import Road, traffic
@@ -66,11 +67,8 @@ def examine(config: Config) -> Iterator[Finding]:
 
 
 def _models(config: Config) -> str:
-    from edge.restore.patches import open_patches
-
-    models = load_models(config.reading.models)
-    open_patches(config.reading.patches or models.patches)
-    return f"version {models.version}"
+    patches_for(config.reading)
+    return f"version {load_models(config.reading.models).version}"
 
 
 def _ports(config: Config) -> str:
@@ -83,7 +81,7 @@ def _ports(config: Config) -> str:
                 door.listen(zmq.PULL, own.imagezmq, {}, None)
             door.check_open(own.metrics, keyless=True)
     except EdgeError:
-        keys = Keys(own.key, own.key) if own.key else None
+        keys = Keys.own(own.key)
         with Subscriber(sockets.reachable(own.readings), keys=keys) as subscriber:
             events = iter(lambda: subscriber.receive(0.5), None)
             status = next((event for event in events if isinstance(event, Status)), None)

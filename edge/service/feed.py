@@ -29,11 +29,18 @@ class Feed:
         self._streams: dict[str | None, _Stream] = {}
         self._repeats = Repeats()
 
-    def step(self, arrival: Arrival, image: Image, now_s: float) -> list[PipelineEvent]:
+    def take(self, arrival: Arrival, image: Image | None, now_s: float) -> list[PipelineEvent]:
+        """With no image, an arrival still lets time pass, and may end its stream."""
+        events = self.tick(arrival.arrived_s)
+        if image is not None:
+            events += self._step(arrival, image, now_s)
+        return events + (self._end(arrival.header.stream) if arrival.header.eos else [])
+
+    def _step(self, arrival: Arrival, image: Image, now_s: float) -> list[PipelineEvent]:
         header, events = arrival.header, []
         if header.stream not in self._streams:
             if len(self._streams) == MAX_STREAMS:
-                events = self.end(
+                events = self._end(
                     min(self._streams, key=lambda s: self._streams[s].clock.arrived_s)
                 )
             pipeline = self._open_pipeline(self._repeats)
@@ -51,8 +58,8 @@ class Feed:
     def tick(self, now_s: float) -> list[PipelineEvent]:
         return [e for s in self._streams.values() for e in s.pipeline.tick(s.clock.at(now_s))]
 
-    def end(self, stream: str | None, end: End = "lost") -> list[PipelineEvent]:
+    def _end(self, stream: str | None, end: End = "lost") -> list[PipelineEvent]:
         return self._streams.pop(stream).pipeline.finish(end) if stream in self._streams else []
 
     def finish(self, end: End) -> list[PipelineEvent]:
-        return [event for stream in list(self._streams) for event in self.end(stream, end)]
+        return [event for stream in list(self._streams) for event in self._end(stream, end)]

@@ -43,14 +43,9 @@ def play_back(
             header = frames.parse_header(frames.unpack_map(frame.header))
             if header.camera not in feeds:
                 feeds[header.camera] = Feed(partial(open_pipeline, header.camera))
-            feed = feeds[header.camera]
             arrival = Arrival(header, frame.image, frame.arrived_s, frame.received_us)
-            yield from offset(feed.tick(arrival.arrived_s))
-            if arrival.image:
-                image = frames.decode_image(header, arrival.image, max_pixels)
-                yield from offset(feed.step(arrival, image, arrival.arrived_s))
-            if header.eos:
-                yield from offset(feed.end(header.stream))
+            image = frames.decode_image(header, frame.image, max_pixels) if frame.image else None
+            yield from offset(feeds[header.camera].take(arrival, image, arrival.arrived_s))
         except EdgeError as error:
             faults.append(f"{path}: a frame was skipped: {error}")
     yield from finish()

@@ -3,7 +3,7 @@
 import math
 import os
 from collections import deque
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from itertools import takewhile
 from pathlib import Path
@@ -12,11 +12,12 @@ from edge.arrays import Image
 from edge.errors import EdgeError
 from edge.events import Reading, Unread
 from edge.pictures import MAX_PIXELS
+from edge.pipeline.aim import Aim
 from edge.pipeline.evidence import View
 from edge.pipeline.marked import cropped, followed
 from edge.pipeline.settings import Settings
 from edge.service.offline import Picture, drawings_in, grey_picture, pipeline_for
-from edge.store.footage import FOLDER_FPS, Footage
+from edge.store.footage import FOLDER_FPS, Footage, camera_name
 from edge.vision.geometry import Box
 from edge.vision.read import read_box
 
@@ -35,16 +36,19 @@ def read_marked(
     fps: float = FOLDER_FPS,
     max_pixels: int = MAX_PIXELS,
     explain: Path | None = None,
+    aims: Mapping[str, Aim] | None = None,
 ) -> Reading | Unread:
     """Follows the plate in `box` (x, y, width, height) both ways from the frame nearest `at_s`."""
     if not 0 <= at_s < math.inf:
         raise EdgeError(f"the time must be 0 seconds or more, not {at_s}")
-    pipeline = pipeline_for(path, settings, drawings_in(explain))
+    aim = (aims or {}).get(camera_name(Path(path)), Aim())
+    pipeline = pipeline_for(path, settings, drawings_in(explain), aim)
     models = pipeline.models
-    frames = iter(Footage(Path(path), fps, max_pixels, from_s=max(at_s - REACH_S, 0)))
+    footage = Footage(Path(path), fps, max_pixels, from_s=max(at_s - REACH_S, 0))
+    frames = ((aim.upright(image), time_s) for image, time_s in footage)
     earlier, following = _until(frames, at_s, path)
     image, time_s = earlier.pop()
-    marked = Box(*box).clipped(Box.of_image(image))
+    marked = aim.as_upright(Box(*box), image.shape).clipped(Box.of_image(image))
     if not (
         math.isfinite(sum(box)) and marked.w >= _LEAST_BOX_PX[0] and marked.h >= _LEAST_BOX_PX[1]
     ):

@@ -143,16 +143,14 @@ class Restoring:
 
 def _load_kernels(settings: Settings) -> bool:
     """Loads all that restoring needs. Returns False if it would have to compile."""
-    import edge.pipeline.rebuilding
     import edge.pipeline.restoration  # noqa: F401
+    from edge.pipeline.rebuilding import patches_for
     from edge.restore.jit import NotCompiledError, cached_only
-    from edge.restore.patches import open_patches
     from edge.restore.potentials import open_potentials
     from edge.restore.warm import page_in, warm_up
 
-    models = load_models(settings.models)
-    page_in(open_potentials(models.potentials))
-    open_patches(settings.patches or models.patches)
+    page_in(open_potentials(load_models(settings.models).potentials))
+    patches_for(settings)
     try:
         with cached_only():
             warm_up()

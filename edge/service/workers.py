@@ -6,6 +6,7 @@ from contextlib import suppress
 from functools import partial
 from typing import NamedTuple
 
+from edge.arrays import Image
 from edge.errors import FrameError, whereabouts
 from edge.events import Event
 from edge.pipeline.core import Pipeline
@@ -76,32 +77,31 @@ class Workers:
     def _serve(self, camera: str, arrival: Arrival | None, now_s: float) -> None:
         if camera not in self._feeds:
             self._feeds[camera] = Feed(partial(self._open_pipeline, camera))
-        feed = self._feeds[camera]
-        self._emit_all(feed.tick(arrival.arrived_s if arrival else now_s))
-        if arrival is None:
-            if camera not in self._health:
-                self._emit_all(self._feeds.pop(camera).finish("lost"))
-            return
-        if arrival.image and now_s > self.give_up_s:
-            self._drops.add(camera, "overload", "the daemon is stopping")
-        elif arrival.image:
-            self._read(feed, arrival, now_s)
+        if arrival:
+            image = self._decoded(arrival, now_s)
+            with self._metrics.timing("read"):
+                self._emit_all(self._feeds[camera].take(arrival, image, now_s))
+        elif camera in self._health:
+            self._emit_all(self._feeds[camera].tick(now_s))
         else:
-            self._outlets.record(arrival)
-        if arrival.header.eos:
-            self._emit_all(feed.end(arrival.header.stream))
+            self._emit_all(self._feeds.pop(camera).finish("lost"))
 
-    def _read(self, feed: Feed, arrival: Arrival, now_s: float) -> None:
-        self._metrics.stages.labels("wait").observe(now_s - arrival.arrived_s)
-        try:
-            with self._metrics.timing("decode"):
-                image = decode_image(arrival.header, arrival.image, self._config.limits.max_pixels)
-        except FrameError as error:
-            self._drops.add(arrival.header.camera, error.fault, str(error))
-            return
+    def _decoded(self, arrival: Arrival, now_s: float) -> Image | None:
+        """What is not dropped is recorded."""
+        header, image = arrival.header, None
+        if arrival.image and now_s > self.give_up_s:
+            self._drops.add(header.camera, "overload", "the daemon is stopping")
+            return None
+        if arrival.image:
+            self._metrics.stages.labels("wait").observe(now_s - arrival.arrived_s)
+            try:
+                with self._metrics.timing("decode"):
+                    image = decode_image(header, arrival.image, self._config.limits.max_pixels)
+            except FrameError as error:
+                self._drops.add(header.camera, error.fault, str(error))
+                return None
         self._outlets.record(arrival)
-        with self._metrics.timing("read"):
-            self._emit_all(feed.step(arrival, image, now_s))
+        return image
 
     def _open_pipeline(self, camera: str, repeats: Repeats) -> Pipeline:
         return Pipeline(

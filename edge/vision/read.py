@@ -136,7 +136,7 @@ def _read(
     whole = Box.of_image(image)
     margin_px = min(0.25 * box.w, _WIDEST_MARGIN_PX)
     around = Box.at(window.centre, window.w + 2 * margin_px, window.h + 2 * margin_px)
-    x, y, w, h = around.clipped(whole).rounded()
+    around = Box(*around.clipped(whole).rounded())
     return Glimpse(
         box.clipped(whole),
         block,
@@ -145,8 +145,8 @@ def _read(
         1.0,
         cut,
         Box(*window.clipped(whole).rounded()),
-        image[y : y + h, x : x + w].copy(),
-        Box(x, y, w, h),
+        around.cut_from(image).copy(),
+        around,
         image.shape,
     )
 

@@ -1,9 +1,9 @@
 """CURVE keys, in ZeroMQ's own certificate files."""
 
-import os
 import tempfile
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Self
 
 import zmq
 from zmq.auth import certs
@@ -16,10 +16,15 @@ from edge.errors import EdgeError, naming
 class Keys:
     """What a client needs."""
 
-    secret: str | os.PathLike[str]
+    secret: str | Path
     """Its own NAME.key_secret."""
-    server: str | os.PathLike[str]
+    server: str | Path
     """The daemon's NAME.key."""
+
+    @classmethod
+    def own(cls, secret: Path | None) -> Self | None:
+        """Those of a client that has the daemon's own key, if there is one."""
+        return cls(secret, secret) if secret else None
 
     @property
     def options(self) -> dict[zmq.SocketOption, int | bytes]:

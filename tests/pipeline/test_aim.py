@@ -1,7 +1,8 @@
+import cv2
 import numpy as np
 import pytest
 
-from edge import Aim, Pipeline
+from edge import Aim, Pipeline, read_marked
 from tests.scenery import FIRST, SECOND, of_type, text_of
 
 LEFT = [(0, 0), (0.5, 0), (0.5, 1), (0, 1)]
@@ -33,3 +34,12 @@ def test_zones_and_masks_choose_the_lane(two_cars, kind, printed):
 )
 def test_a_direction_is_an_entry_or_an_exit(two_cars, entry, movement):
     assert {word.movement for word in readings(two_cars, entry=entry)} == {movement}
+
+
+@pytest.mark.parametrize("rotate", [90, 180, 270])
+def test_a_plate_is_marked_in_the_frame_as_sent(photo, tmp_path, rotate):
+    sent, aim = np.rot90(photo, rotate // 90), Aim(rotate=rotate)
+    [box] = {event.box for event in Pipeline(aim=aim).step(np.ascontiguousarray(sent), 0)}
+    cv2.imwrite(path := str(tmp_path / "lane.png"), sent)
+    word = read_marked(path, 0, box, aims={"lane": aim})
+    assert (word.text, word.box) == (text_of(FIRST), box)

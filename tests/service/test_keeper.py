@@ -8,7 +8,6 @@ from edge import CameraChange
 from edge.service import history
 from edge.service.config import Retention
 from edge.service.faults import Faults
-from edge.service.health import Health
 from edge.service.keeper import MAX_WAITING, Keeper
 from edge.service.metrics import Metrics
 from edge.store.state import State
@@ -22,7 +21,7 @@ def kept(folder, run, count):
     stopping.set()
     with closing(State(folder)) as state:
         keeper = Keeper(
-            state, run, Retention(), published.append, faults, Metrics(Health(1), faults)
+            state, run, Retention(), published.append, faults, Metrics(None)
         )
         history.answer(b"\x81\xa1v\x01", folder, keeper.suspect)
         for _ in range(count):

@@ -170,7 +170,7 @@ def test_no_scene_is_made_for_a_camera_that_nobody_watches(photo):
     [
         (Camera(), (960, 540), "The aim is good."),
         (Camera(), (400, 226), "Zoom in"),
-        (Camera(defocus_px=3.5), (960, 540), "100% of plates are blurred"),
+        (Camera(defocus_px=4.5), (960, 540), "100% of plates are blurred"),
         (Camera(veil=175), (960, 540), "washed out by glare"),
         (Camera(gain=0.15), (960, 540), "too dark"),
     ],

@@ -9,7 +9,6 @@ import pytest
 from edge import Settings
 from edge.restore.warm import warm_up
 from edge.service.faults import Faults
-from edge.service.health import Health
 from edge.service.metrics import Metrics
 from edge.service.restoring import MAX_WAITING, Restoring
 from tests.scenery import FIRST, doubt_about, run, smeared, text_of
@@ -23,7 +22,7 @@ def frames():
 
 
 def restoring_with(settings, words):
-    return Restoring(settings, words.put, faults := Faults(), Metrics(Health(1), faults))
+    return Restoring(settings, words.put, Faults(), Metrics(None))
 
 
 def send_passage(daemon, frames, camera="gate"):
