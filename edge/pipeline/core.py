@@ -32,7 +32,7 @@ _WORTH_FOLLOWING = 0.002
 """The least belief that something is a plate with which it starts a passage."""
 _WORTH_THRIFT = 0.02
 """The same, with no effort to spare."""
-_OUT_OF_SIGHT_S = 0.3
+_OUT_OF_SIGHT_S, _SPARSE_S = 0.3, 0.15
 
 
 class Pipeline:
@@ -84,7 +84,8 @@ class Pipeline:
             raise EdgeError(f"time_s must not run backwards: {time_s} came after {self._time_s}")
         grey = self._aim.upright(to_grey(image))
         events = self.tick(time_s)
-        now = Moment(time_s, round(time_s * 1e6) if time_us is None else time_us, received_us)
+        time_us = round(time_s * 1e6) if time_us is None else time_us
+        now = Moment(time_s, time_us, received_us, alone=time_s - self._time_s > _SPARSE_S)
         self._search(grey, now)
         self._time_s = time_s
         if self._onlooker:

@@ -10,7 +10,6 @@ from edge.pipeline.settings import Settings
 from edge.vision.change import Changes, thumbnail_of
 from edge.vision.geometry import Box
 from edge.vision.locate import (
-    CLEAR_LOGIT,
     LEVEL_STEP,
     Detection,
     distinct,
@@ -20,15 +19,17 @@ from edge.vision.locate import (
 from edge.vision.models import Network
 
 # Nominal costs, about those on the core that docs/benchmarks.md names.
-READ_MS = 0.7
-_SCAN_MS, _PIXEL_MS = 0.1, 5e-6
-_SAVED_S = 3.0
+READ_MS = 1.0
+_SCAN_MS, _PIXEL_MS = 0.12, 5e-6
+_SAVED_S = 4.0
 """Effort that is not used is kept for this long."""
 _SWEEP_S = 0.24
 """With no effort to spare, what has changed is searched in full only this often."""
 _REFRESH_S = 10.0
 """A change too faint to notice is found within this time."""
-_PLAIN_LOGIT = -0.8
+_PLAIN_LOGIT = -0.7
+"""Weaker detections are followed up only with effort to spare."""
+_NEAR_LOGIT = 0.0
 _SMALL_PIXELS = 100_000
 """A frame this small is searched whole, or not at all."""
 _FOLLOWED_PX = 64
@@ -102,14 +103,14 @@ class Lookout:
 
     def _unmistakable(self, found: list[Detection], passages: Sequence[Passage]) -> list[Detection]:
         """Without the faint ones, unless a plate is expected there."""
-        known = [p.track.expected(self._time_s) for p in passages if p.possible]
-        return [d for d in found if d.logit >= CLEAR_LOGIT or any(map(d.box.overlap, known))]
+        known = [p.track.expected(self._time_s) for p in passages if p.promising]
+        return [d for d in found if d.logit >= _PLAIN_LOGIT or any(map(d.box.overlap, known))]
 
     def _glance(self, image: Image, areas: Sequence[Box]) -> list[Detection]:
         """Finds a near, clear plate in its first frame, at a ninth of a sweep's cost."""
         scale = search_scale(image, self._search_px) / LEVEL_STEP
         found = (each for area in areas for each in self._scan(image, area, scale, pyramid=False))
-        return [each for each in found if each.logit > _PLAIN_LOGIT]
+        return [each for each in found if each.logit > _NEAR_LOGIT]
 
     def _follow(self, image: Image, passage: Passage) -> list[Detection]:
         window = passage.track.whereabouts(self._time_s)

@@ -15,9 +15,9 @@ _GONE_S = 1.5
 _PARKED_S = 1.0
 _SOUGHT_S = 0.3
 PROBABLY, _POSSIBLY, _HOPELESS = 0.5, 0.03, 0.02
-_PROMISING, _TRIAL_READS = 0.25, 5
+_PROMISING, _TRIAL_READS = 0.25, 3
 """With no effort to spare, what is less likely a plate than this gets only so many reads."""
-_BEYOND_DOUBT = 0.99
+_BEYOND_DOUBT = 0.98
 _FAINT_FRAMES = 4
 _SETTLED_FRAMES = 4
 _RECHECK_S, _DISMISSED_S = 0.25, 1.0
@@ -33,6 +33,8 @@ class Moment:
     time_s: float
     time_us: int
     received_us: int | None = None
+    alone: bool = True
+    """No frame came just before it, so none can be expected just after."""
 
 
 class Passage:
@@ -51,7 +53,7 @@ class Passage:
         """The text of its final word, if that was given while it stood."""
         self.latest = glimpse
         self.detected_s = self._read_s = now.time_s
-        self._reads, self._steady = 1, True
+        self._reads, self._steady = 1, now.alone
         self._settings, self._calibration = settings, calibration
         self._verdict: Verdict | None = None
         self._weigh()
@@ -75,13 +77,17 @@ class Passage:
 
     @property
     def fit_to_sight(self) -> bool:
-        """Not while its text is changing, as when it comes out from behind another vehicle."""
+        """Two reads must agree: a plate may be coming out from behind another vehicle."""
         return self.sure and (self._steady or self.reaches(_BEYOND_DOUBT))
 
     @property
     def possible(self) -> bool:
         """Whether it may yet turn out to be a plate."""
         return self.plate_belief >= _POSSIBLY
+
+    @property
+    def promising(self) -> bool:
+        return self.plate_belief >= _PROMISING or (self.possible and self._reads < _TRIAL_READS)
 
     @property
     def doubtful(self) -> bool:
@@ -133,6 +139,8 @@ class Passage:
 
     def wants_another_look(self, time_s: float) -> bool:
         """Where nothing seems changed there is still new noise to average, or a twin's plate."""
+        if self.sure and not self.fit_to_sight:
+            return True
         if self.possible and not self._settled and self._reads < MAX_VIEWS:
             return time_s - self._read_s >= _RECHECK_S
         return time_s - self._read_s >= 2 * _RECHECK_S and self.sure
@@ -140,10 +148,7 @@ class Passage:
     def worth_following(self, time_s: float, thorough: bool) -> bool:
         """Whether to search around it in a frame that is not searched there anyway."""
         lately = time_s - self.track.last_s <= _SOUGHT_S
-        promising = self.plate_belief >= _PROMISING or (
-            self.possible and self._reads < _TRIAL_READS
-        )
-        return lately and (promising or (thorough and not self.dismissed))
+        return lately and (self.promising or (thorough and not self.dismissed))
 
     @property
     def parked(self) -> bool:
@@ -167,7 +172,7 @@ class Passage:
 
     def add(self, glimpse: Glimpse, now: Moment, *, detected: bool = True) -> None:
         self.follow(glimpse.box, now, detected=detected)
-        self._steady = glimpse.text == self.latest.text
+        self._steady = now.alone or glimpse.text == self.latest.text
         self._read_s, self.latest, self._reads = now.time_s, glimpse, self._reads + 1
         if self.evidence.add(View(glimpse, now.time_s)):
             self._weigh()

@@ -15,6 +15,7 @@ from edge.restore.blind import SWEEPS, Sampler
 from edge.restore.patches import PatchModel, open_patches
 from edge.restore.register import SMOOTHINGS
 from edge.vision import ctc
+from edge.vision.diagnose import diagnose
 from edge.vision.formats import Format, suggests_a_plate
 from edge.vision.fuse import Verdict
 from edge.vision.geometry import Box
@@ -29,7 +30,7 @@ from edge.vision.shapes import WINDOW_MARGIN
 # Nominal costs, a little above those on the core that docs/benchmarks.md names.
 _PSF_MS, _READ_MS, _MATCH_MS, _SWEEP_MS, _JUDGE_MS = 19.0, 7.0, 8.0, 3.5, 3.5
 _FRAMING_MS = 54.0
-_MOST_FRAMINGS = 3
+_MOST_FRAMINGS, _AMPLE_CHAR_PX = 3, 16
 _WORTH_MORE = 0.15
 """The least belief that it is a plate."""
 _CLEAR, _MISFRAMED = 0.9, 0.05
@@ -59,7 +60,10 @@ class Rebuilder:
     def passes(self, case: Case, budget: Budget) -> Iterator[Rebuilt]:
         """Answers from the frames and their PSF alone, then one with the patch prior."""
         heard: tuple[_Hearing, Rebuilt] | None = None
-        for _ in range(_MOST_FRAMINGS):
+        best = case.glimpses[0]
+        # What is large and sharp is not in doubt for want of a better picture.
+        plain = best.char_px >= _AMPLE_CHAR_PX and diagnose(best) == "ambiguous"
+        for _ in range(1 if plain else _MOST_FRAMINGS):
             if not (attempt := self._linear(case, budget, heard[0] if heard else None)):
                 break
             hearing, linear = heard = attempt

@@ -24,6 +24,8 @@ _MARGINS = 1, 3
 """The first layer's padding, and what then fills the last tiles."""
 _LEVELS = 64
 """Of a weight, each way. With more, sums would saturate on AVX2, and give other readings there."""
+_DOUBLED = 64, 32
+"""The channels at each doubling of the picture."""
 _PICTURES, _SIZE = 256, (256, 192)
 _INPUT = {"scale": np.array(1 / 64, np.float32), "zero_point": np.array(128, np.uint8)}
 """The float network's own scaling of grey levels, so that they go in as they are."""
@@ -133,6 +135,30 @@ def _take_bytes(graph: onnx.GraphProto) -> None:
     graph.input[0].CopyFrom(helper.make_tensor_value_info("pixels", TensorProto.UINT8, shape))
 
 
+def _double_by_copying(model: onnx.ModelProto) -> None:
+    """Resize is slow on bytes. With channels last, two joins and a new shape do the same."""
+    nodes = model.graph.node
+    for resize, channels in zip([n for n in nodes if n.op_type == "Resize"], _DOUBLED, strict=True):
+        before = next(node for node in nodes if resize.input[0] in node.output)
+        after = next(node for node in nodes if resize.output[0] in node.input)
+        last, wide, tall, shape, big = (f"{resize.name}/{number}" for number in range(5))
+        model.graph.initializer.append(numpy_helper.from_array(np.array([0, -1, 0, channels]), shape))
+        at = [*nodes].index(after)
+        for step in (
+            helper.make_node("Transpose", [big], after.output, perm=(0, 3, 1, 2)),
+            helper.make_node("Reshape", [tall, shape], [big]),
+            helper.make_node("Concat", [wide, wide], [tall], axis=2),
+            helper.make_node("Concat", [last, last], [wide], axis=3),
+            helper.make_node("Transpose", before.input[:1], [last], perm=(0, 2, 3, 1)),
+        ):
+            nodes.insert(at, step)
+        for node in (before, resize, after):
+            nodes.remove(node)
+    used = {name for node in nodes for name in node.input}
+    for tensor in [each for each in model.graph.initializer if each.name not in used]:
+        model.graph.initializer.remove(tensor)
+
+
 def main() -> None:
     args = data_parser(__doc__).parse_args()
     rng = np.random.default_rng(args.seed)
@@ -158,6 +184,7 @@ def main() -> None:
         )
         model = onnx.load(draft)
     _take_bytes(model.graph)
+    _double_by_copying(model)
     onnx.save(model, args.models / "detector.onnx")
 
 
