@@ -1,5 +1,7 @@
 """The entry point. Commands import what they need as they run, so that `--help` is quick."""
 
+import atexit
+import gc
 import os
 import sys
 from io import TextIOWrapper
@@ -9,6 +11,8 @@ import typer
 
 from edge.cli import box, files, index, journal, live, replay
 from edge.errors import EdgeError
+
+_OBJECTS_BETWEEN_COLLECTIONS = 50_000
 
 app = typer.Typer(
     add_completion=False,
@@ -57,6 +61,9 @@ def main() -> None:
         os.environ.setdefault(variable, "1")
     if isinstance(sys.stdout, TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
+    # Loading the libraries makes many objects and no garbage; nor is any worth finding at exit.
+    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
+    atexit.register(gc.freeze)
     try:
         app()
     except EdgeError as error:

@@ -4,6 +4,8 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+import cv2
+
 from edge.arrays import Image
 from edge.pipeline.passage import Passage
 from edge.pipeline.settings import Settings
@@ -30,6 +32,7 @@ _REFRESH_S = 10.0
 _PLAIN_LOGIT = -0.7
 """Weaker detections are followed up only with effort to spare."""
 _NEAR_LOGIT = 0.0
+_DARK = 45
 _SMALL_PIXELS = 100_000
 """A frame this small is searched whole, or not at all."""
 _FOLLOWED_PX = 64
@@ -54,7 +57,7 @@ class Lookout:
         self._shape: tuple[int, ...] = ()
         self._time_s = self._swept_s = self._refreshed_s = -math.inf
         self.thorough = True
-        """Whether this frame has effort to spare, for every change and for faint plates."""
+        """Whether to follow up faint plates: with effort to spare, and always in the dark."""
 
     def spend(self, cost_ms: float) -> None:
         self._spare_ms = max(self._spare_ms - cost_ms, -self._effort_ms * _SWEEP_S)
@@ -62,9 +65,10 @@ class Lookout:
     def survey(self, image: Image, time_s: float, passages: Sequence[Passage]) -> Survey:
         earned_ms = self._effort_ms * (time_s - self._time_s)
         self._spare_ms = min(self._spare_ms + earned_ms, self._effort_ms * _SAVED_S)
-        before_s, self._time_s, self.thorough = self._time_s, time_s, self._spare_ms > 0
-        sweeping = self.thorough or time_s - self._swept_s >= _SWEEP_S
-        stirred, swept = self._changed(image, sweeping)
+        before_s, self._time_s, thumbnail = self._time_s, time_s, thumbnail_of(image)
+        self.thorough = self._spare_ms > 0 or cv2.mean(thumbnail)[0] < _DARK
+        sweeping = self._spare_ms > 0 or time_s - self._swept_s >= _SWEEP_S
+        stirred, swept = self._changed(image, thumbnail, sweeping)
         found = self._sweep(image, swept) if swept else self._glance(image, stirred)
         standing = []
         for passage in passages:
@@ -82,10 +86,12 @@ class Lookout:
         unseen = (p for p in standing if all(p.track.box.overlap(d.box) < 0.5 for d in detections))
         return Survey(detections, list(unseen))
 
-    def _changed(self, image: Image, sweeping: bool) -> tuple[list[Box], list[Box]]:
+    def _changed(
+        self, image: Image, thumbnail: Image, sweeping: bool
+    ) -> tuple[list[Box], list[Box]]:
         """What has changed since the last frame, and what is to be swept."""
-        whole, thumbnail = [Box.of_image(image)], thumbnail_of(image)
-        stale = self._time_s - self._refreshed_s > _REFRESH_S and self.thorough
+        whole = [Box.of_image(image)]
+        stale = self._time_s - self._refreshed_s > _REFRESH_S and self._spare_ms > 0
         if image.shape != self._shape or stale:
             self._stirs, self._unswept = Changes(image, thumbnail), Changes(image, thumbnail)
             self._shape, self._refreshed_s = image.shape, self._time_s

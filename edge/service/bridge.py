@@ -36,6 +36,7 @@ class Job(BaseModel, frozen=True):
     endpoint: str
     keys: Keys | None = None
     max_pixels: int = MAX_PIXELS
+    raw_pixels: int = 0
 
 
 def play(frames: Iterable[tuple[Image, float]], sender: Sender) -> Iterator[float]:
@@ -51,7 +52,7 @@ def play(frames: Iterable[tuple[Image, float]], sender: Sender) -> Iterator[floa
 def relay(job: Job) -> None:
     """For ever. Each new cause of failure is logged once."""
     watchdog, pause_s, cause = Watchdog(), _FIRST_PAUSE_S, "starting"
-    with Sender(job.camera, job.endpoint, keys=job.keys) as sender:
+    with Sender(job.camera, job.endpoint, keys=job.keys, raw_pixels=job.raw_pixels) as sender:
         notify("READY=1")
         while True:
             started_s = time.monotonic()

@@ -17,6 +17,7 @@ _log = logging.getLogger(__name__)
 
 _COMMAND = sys.executable, "-P", "-m", "edge.service.bridge"
 _PAUSE_S = 2.0
+_RAW_FRAMES = 8
 _HUNG_S = 120.0
 """A bridge whose camera has been silent for this long is started afresh."""
 
@@ -31,9 +32,14 @@ def job_for(config: Config, name: str, endpoint: str) -> Job | None:
 
 
 class Bridges:
-    def __init__(self, config: Config, endpoint: str) -> None:
+    """Frames that are not to be recorded go raw, if the backlog has room for enough of them."""
+
+    def __init__(self, config: Config, endpoint: str, *, recorded: bool) -> None:
         names = (name for name, camera in config.cameras.items() if camera.bridge)
-        self._jobs = [job for name in names if (job := job_for(config, name, endpoint))]
+        jobs = [job for name in names if (job := job_for(config, name, endpoint))]
+        room_mb = config.limits.queue_mb / _RAW_FRAMES / max(len(jobs), 1)
+        raw_pixels = 0 if recorded else int(min(room_mb, config.limits.max_frame_mb) * 1e6)
+        self._jobs = [job.model_copy(update={"raw_pixels": raw_pixels}) for job in jobs]
         self._running: dict[str, tuple[subprocess.Popen[bytes], float]] = {}
 
     def tend(self, idle_s: dict[str, float]) -> None:

@@ -103,7 +103,7 @@ class Daemon:
             for name, target, destination in destinations(config)
         ]
         self._recorder = Recorder(state, self._run, config, self._faults)
-        self._bridges = Bridges(config, self.frames_endpoint)
+        self._bridges = Bridges(config, self.frames_endpoint, recorded=config.record != "off")
         opened.callback(self._bridges.close)
         self.web_endpoint = _served(
             opened, "the page", config.web.listen, page(config, self._status, self._viewfinder)
@@ -124,15 +124,18 @@ class Daemon:
                 courier.start()
             state, suspect, finished = self._config.state, self._keeper.suspect, self._finished
             intake = threads.submit(self._ingest.run, self._stopping)
-            reading = [threads.submit(self._workers.run) for _ in range(self._config.threads)]
+            # Frames that are shed cost less than a plate whose restoration is starved.
+            others, idle = range(1, self._config.threads), self._restoring.idle
+            reading = [threads.submit(self._workers.run)]
+            reading += [threads.submit(self._workers.run, idle.wait) for _ in others]
             keeper = threads.submit(self._keeper.run, finished)
             closing = threading.Event()
-            others = [
+            helpers = [
                 threads.submit(self._recorder.run, closing),
                 threads.submit(self.watchlists.run, closing),
                 threads.submit(history.serve, self._history, state, suspect, closing),
             ]
-            tasks = [intake, *reading, keeper, *others]
+            tasks = [intake, *reading, keeper, *helpers]
             try:
                 self._publish_until(lambda: any(task.done() for task in tasks), ticking=True)
             finally:

@@ -36,7 +36,7 @@ def record(
     with Door(config, lambda why: drops.add(None, "forbidden", why)) as door:
         ingest = Ingest(config, door, backlog, health, drops)
         with naming(out), closing(Recording(out)) as recording, ThreadPoolExecutor(2) as threads:
-            bridges = door.enter_context(closing(Bridges(config, ingest.endpoint)))
+            bridges = door.enter_context(closing(Bridges(config, ingest.endpoint, recorded=True)))
             intake = threads.submit(ingest.run, stopping)
             intake.add_done_callback(lambda _: backlog.close())
             writer = threads.submit(_write, backlog, recording)

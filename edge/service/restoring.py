@@ -44,6 +44,8 @@ class Restoring:
     ) -> None:
         self._settings, self._emit, self._faults, self._metrics = settings, emit, faults, metrics
         self._closing, self._lock = threading.Event(), threading.Lock()
+        self.idle = threading.Event()
+        self.idle.set()
         self._waiting: queue.Queue[Doubt | None] = queue.Queue(MAX_WAITING)
         self._worker = ThreadPoolExecutor(1, initializer=_give_way)
         self._timekeeper = threading.Thread(target=self._keep_time, daemon=True)
@@ -94,6 +96,7 @@ class Restoring:
 
     def _keep_time(self) -> None:
         while doubt := self._waiting.get():
+            self.idle.clear()
             try:
                 if self._compiled:
                     self._restore(doubt)
@@ -103,6 +106,9 @@ class Restoring:
                 _log.error("restoration failed: %s", whereabouts(error))
                 with suppress(Exception):
                     self._conclude(doubt, None, cut_short=True)
+            if self._waiting.empty():
+                self.idle.set()
+        self.idle.set()
 
     def _restore(self, doubt: Doubt) -> None:
         spent_ms, cut_short = 0.0, False

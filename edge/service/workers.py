@@ -48,7 +48,8 @@ class Workers:
         self.give_up_s = float("inf")
         """After this moment frames are shed, so that a stop does not wait on a long backlog."""
 
-    def run(self) -> None:
+    def run(self, make_way: Callable[[], object] = bool) -> None:
+        """`make_way` is called after each turn, and may hold this thread back."""
         while (camera := self._backlog.wait()) is not None:
             with self._backlog.turn(camera) as arrival:
                 now_s = self._busy_since_s[camera] = time.monotonic()
@@ -60,6 +61,7 @@ class Workers:
                     with suppress(Exception):
                         self._emit_all(self._feeds.pop(camera).finish("lost"))
                 del self._busy_since_s[camera]
+            make_way()
 
     def busy_since_s(self, now_s: float) -> float:
         """When the longest of the running turns began."""

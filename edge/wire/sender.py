@@ -1,9 +1,11 @@
 """The camera's end of the frame socket."""
 
+import math
 import secrets
 import time
 from typing import Self
 
+import numpy as np
 import zmq
 
 from edge.arrays import Image
@@ -21,6 +23,7 @@ class Sender:
     """Sends one camera's frames. The daemon may start, stop and restart at any time.
 
     Waits up to `connect_s` for the daemon, so that the first frames are not lost to the handshake.
+    An array of up to `raw_pixels` goes uncompressed, in grey, which spares both ends much work.
     """
 
     def __init__(
@@ -30,6 +33,7 @@ class Sender:
         *,
         keys: Keys | None = None,
         connect_s: float = 1.0,
+        raw_pixels: int = 0,
     ) -> None:
         if not CAMERA_NAME.fullmatch(camera):
             raise EdgeError(
@@ -37,6 +41,7 @@ class Sender:
                 "starting with a letter or digit"
             )
         self.sent = self.dropped = 0
+        self._raw_pixels = raw_pixels
         self._camera, self._stream = camera, secrets.token_hex(8)
         options = {zmq.IMMEDIATE: 1, zmq.SNDHWM: 4, zmq.LINGER: round(_CLOSING_S * 1000)}
         self._socket = sockets.connected(
@@ -56,7 +61,7 @@ class Sender:
         Drops it, and returns False, if the daemon cannot take it within `wait_s`.
         """
         time_us = time.time_ns() // 1000 if time_us is None else time_us
-        sent = self.ready(wait_s) and self._push(_as_jpeg(image), time_us=time_us)
+        sent = self.ready(wait_s) and self._push(self._encoded(image), time_us=time_us)
         self.sent += sent
         self.dropped += not sent
         return sent
@@ -74,25 +79,34 @@ class Sender:
     def __exit__(self, *_: object) -> None:
         self.close()
 
-    def _push(self, image: bytes, time_us: int | None = None, eos: bool | None = None) -> bool:
+    def _encoded(self, image: Image | bytes) -> Image | bytes:
+        """A grey array, or a JPEG file."""
+        if isinstance(image, bytes):
+            return image
+        if math.prod(image.shape[:2]) <= self._raw_pixels:
+            return to_grey(image)
+        is_bgr8 = image.dtype == "uint8" and image.shape[2:] == (3,) and image.size
+        return encode_jpeg(image if is_bgr8 else to_grey(image))
+
+    def _push(
+        self, image: Image | bytes, time_us: int | None = None, eos: bool | None = None
+    ) -> bool:
+        height, width = (None, None) if isinstance(image, bytes) else image.shape
         header = Header(
             v=1,
             camera=self._camera,
-            format="jpeg",
+            format="gray8" if width else "jpeg",
+            width=width,
+            height=height,
             time_us=time_us,
             stream=self._stream,
             seq=self.sent + self.dropped,
             eos=eos,
         )
         try:
-            self._socket.send_multipart([header.pack(), image], zmq.NOBLOCK)
+            self._socket.send_multipart(
+                [header.pack(), image.data if isinstance(image, np.ndarray) else image], zmq.NOBLOCK
+            )
         except zmq.Again:
             return False
         return True
-
-
-def _as_jpeg(image: Image | bytes) -> bytes:
-    if isinstance(image, bytes):
-        return image
-    is_bgr8 = image.dtype == "uint8" and image.shape[2:] == (3,) and image.size
-    return encode_jpeg(image if is_bgr8 else to_grey(image))

@@ -20,9 +20,7 @@ def kept(folder, run, count):
     published, faults, stopping = [], Faults(), threading.Event()
     stopping.set()
     with closing(State(folder)) as state:
-        keeper = Keeper(
-            state, run, Retention(), published.append, faults, Metrics(None)
-        )
+        keeper = Keeper(state, run, Retention(), published.append, faults, Metrics(None))
         history.answer(b"\x81\xa1v\x01", folder, keeper.suspect)
         for _ in range(count):
             keeper.submit(EVENT)

@@ -142,7 +142,9 @@ def _double_by_copying(model: onnx.ModelProto) -> None:
         before = next(node for node in nodes if resize.input[0] in node.output)
         after = next(node for node in nodes if resize.output[0] in node.input)
         last, wide, tall, shape, big = (f"{resize.name}/{number}" for number in range(5))
-        model.graph.initializer.append(numpy_helper.from_array(np.array([0, -1, 0, channels]), shape))
+        model.graph.initializer.append(
+            numpy_helper.from_array(np.array([0, -1, 0, channels]), shape)
+        )
         at = [*nodes].index(after)
         for step in (
             helper.make_node("Transpose", [big], after.output, perm=(0, 3, 1, 2)),

@@ -9,8 +9,6 @@ from collections.abc import Callable, Sequence
 from functools import partial
 from pathlib import Path
 
-import cv2
-
 import edge
 from edge.pictures import MAX_PIXELS, encode_jpeg
 from edge.sim.camera import Camera, write_h264
@@ -53,7 +51,7 @@ def beside_the_peer(
 def quiet_road(folder: Path) -> Rows:
     road = Road([], size=(1280, 720), camera=Camera(noise=3))
     files = [encode_jpeg(frame) for frame in road.frames(FPS, 4)] * 8
-    write_h264(path := folder / "quiet.mp4", road.frames(FPS, 30), FPS, crf=18)
+    write_h264(path := folder / "quiet.mp4", road.frames(FPS, 30), FPS)
     decode = partial(decode_image, Header(v=1, camera="a", format="jpeg"), max_pixels=MAX_PIXELS)
 
     def step_files() -> None:
@@ -78,16 +76,22 @@ def starts(folder: Path) -> Rows:
         daemon.close()
         return took_s
 
+    def wall_s(*arguments: object) -> float:
+        return command(*arguments).wall_s
+
     def median(run: Callable[[], float]) -> str:
         return f"{statistics.median(run() for _ in range(5)):.2f} s"
 
     road = BusyRoad(5, (1280, 720))
     yield "`run`, until a subscriber is greeted", median(ready_s)
-    for name, time_s in (("clear", 1.7), ("restored", 13.5)):
-        cv2.imwrite(path := str(folder / f"{name}.jpg"), road.frame(time_s))
-        assert (edge.read_image(path)[0].method == "direct") == (name == "clear")
-        yield f"`read` of one {name} plate", median(lambda: command("read", path).wall_s)
-    yield "`--help`", median(lambda: command("--help").wall_s)
+    for name, method in (("clear", "direct"), ("restored", "nbp")):
+        path = folder / f"{name}.jpg"
+        for frame in road.frames(5):
+            path.write_bytes(encode_jpeg(frame))
+            if [word.method for word in edge.read_image(path)] == [method]:
+                break
+        yield f"`read` of one {name} plate", median(partial(wall_s, "read", path))
+    yield "`--help`", median(partial(wall_s, "--help"))
 
 
 def _replay(path: Path) -> None:

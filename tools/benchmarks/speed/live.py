@@ -1,6 +1,5 @@
 """The daemon under cameras. Their sender shares the machine with it."""
 
-import math
 import os
 import time
 from collections.abc import Sequence
@@ -16,7 +15,7 @@ from tools.benchmarks.speed.measure import FPS, HEADWAY_S, BusyRoad, Rows, peak_
 from tools.faults.daemon import Fields, RunningDaemon
 from tools.faults.servers import free_port, rtsp_server
 
-_VEHICLES = 10
+_VEHICLES, _STEP = 10, 2
 
 
 @dataclass(frozen=True)
@@ -49,11 +48,15 @@ def cameras(folder: Path) -> Rows:
         f" {sum(cut_short)} of {len(cut_short)} restorations cut short",
     )
     yield "From a frame to its `sighting`, 4 cameras", _film(folder, files * 2, 4).latency
-    count = math.ceil(2 * 8 * len(os.sched_getaffinity(0)) / eight.cores)
+    carried, trial = 8, files[: 5 * HEADWAY_S * FPS]
+    while not _film(folder, trial, carried + _STEP).dropped:
+        carried += _STEP
+    yield "The most cameras with no frame dropped", f"{carried}, in steps of {_STEP}"
+    count = 2 * carried
     flood = _film(folder, files, count)
     share = np.mean([len(texts & right) for texts in flood.texts]) / len(right)
     yield (
-        f"{count} cameras, twice what the cores could carry",
+        f"{count} cameras, twice that",
         f"{flood.dropped / count / len(files):.0%} of frames shed, {share:.1%} of the plates read,"
         f" {flood.peak_mb:.0f} MB; sightings: {flood.latency}",
     )
@@ -61,7 +64,7 @@ def cameras(folder: Path) -> Rows:
 
 def rtsp(folder: Path) -> Rows:
     road, port, seconds = BusyRoad(5, (1920, 1080)), free_port(), 5 * HEADWAY_S
-    write_h264(video := folder / "camera.mp4", road.frames(FPS, seconds), FPS)
+    write_h264(video := folder / "camera.mp4", road.frames(FPS, seconds), FPS, crf=15)
     urls = (f"cameras.{name}.url = 'rtsp://me:x@127.0.0.1:{port}/{name}'" for name in "ab")
     with rtsp_server(folder, port, "x") as play:
         with closing(RunningDaemon(folder, "\n".join(urls))) as daemon:
