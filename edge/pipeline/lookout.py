@@ -27,6 +27,8 @@ _SAVED_S = 4.0
 """Effort that is not used is kept for this long."""
 _SWEEP_S = 0.24
 """With no effort to spare, what has changed is searched in full only this often."""
+_SPARSE_S, _RUSH = 0.09, 0.04
+"""But frames so far apart, or that differ in this share, are all swept: a plate may be in few."""
 _REFRESH_S = 10.0
 """A change too faint to notice is found within this time."""
 _PLAIN_LOGIT = -0.7
@@ -67,8 +69,8 @@ class Lookout:
         self._spare_ms = min(self._spare_ms + earned_ms, self._effort_ms * _SAVED_S)
         before_s, self._time_s, thumbnail = self._time_s, time_s, thumbnail_of(image)
         self.thorough = self._spare_ms > 0 or cv2.mean(thumbnail)[0] < _DARK
-        sweeping = self._spare_ms > 0 or time_s - self._swept_s >= _SWEEP_S
-        stirred, swept = self._changed(image, thumbnail, sweeping)
+        overdue = time_s - self._swept_s >= _SWEEP_S or time_s - before_s >= _SPARSE_S
+        stirred, swept = self._changed(image, thumbnail, sweeping=self._spare_ms > 0 or overdue)
         found = self._sweep(image, swept) if swept else self._glance(image, stirred)
         standing = []
         for passage in passages:
@@ -97,6 +99,7 @@ class Lookout:
             self._shape, self._refreshed_s = image.shape, self._time_s
             return whole, whole
         stirred = self._stirs.take(thumbnail)
+        sweeping = sweeping or self._stirs.upheaval > _RUSH
         swept = self._unswept.take(thumbnail) if sweeping and (stirred or self._owing) else []
         self._owing = not sweeping and (self._owing or bool(stirred))
         if image.size <= _SMALL_PIXELS:

@@ -9,7 +9,7 @@ from edge.vision.geometry import Box, shrink
 _THUMBNAIL_PX = 160
 _GREY_LEVELS, _NOISIEST, _WIDER_LEVELS = 7, 16, 3
 """The least change that counts: in a clean picture, in the noisiest, and over a wider area."""
-_NOISE_TIMES = 7
+_NOISE_TIMES, _QUITE_DIFFERENT = 7, 40
 _NEIGHBOURHOOD = np.ones((13, 13), np.uint8)
 """What lies this near a change is searched with it, so that no plate is cut."""
 _MOST_AREAS = 4
@@ -26,6 +26,8 @@ class Changes:
     def __init__(self, image: Image, thumbnail: Image) -> None:
         self._known = thumbnail.copy()
         self._zoom = image.shape[1] / thumbnail.shape[1], len(image) / len(thumbnail)
+        self.upheaval = 0.0
+        """The share of the picture that the last `take` found quite different."""
 
     def take(self, thumbnail: Image) -> list[Box]:
         """The areas of the picture that have changed."""
@@ -35,6 +37,7 @@ class Changes:
         if noise > _GREY_LEVELS:  # At night a vehicle shows only in the mean of a wider area.
             wider = cv2.absdiff(*(cv2.blur(each, (5, 5)) for each in (self._known, thumbnail)))
             changed |= wider >= min(max(noise / 4, _WIDER_LEVELS), _GREY_LEVELS)
+        self.upheaval = np.count_nonzero(difference > _QUITE_DIFFERENT) / difference.size
         if not changed.any():
             return []
         near = cv2.dilate(changed.view(np.uint8), _NEIGHBOURHOOD)

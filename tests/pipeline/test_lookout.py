@@ -7,7 +7,7 @@ from edge import Pipeline, Settings
 from edge.sim.camera import Camera
 from edge.sim.road import Road
 from edge.vision import locate
-from tests.scenery import FIRST, of_type, passing, photo, run, text_of, texts
+from tests.scenery import FIRST, of_type, passing, photo, road, run, text_of, texts, vehicle
 
 
 @pytest.fixture
@@ -37,7 +37,7 @@ def test_a_busy_scene_is_searched_less_often_and_still_read(searched):
     rng, totals = np.random.default_rng(0), []
     frames = list(Road([passing(FIRST)]).frames(25))
     for frame in frames:
-        frame[:60] = frame[:, :60] = frame[:, -60:] = rng.integers(255)
+        frame[:60] = frame[:, :60] = frame[:, -60:] = rng.integers(100, 135)
     for effort_ms in (1, 1000):
         searched.clear()
         assert texts(run(frames, 25, Settings(effort_ms=effort_ms))) == [text_of(FIRST)]
@@ -65,3 +65,10 @@ def test_a_plate_that_comes_out_from_behind_something_is_sighted_whole():
         frame[:, : max(318 - 6 * index, 0)] = 60
     events = run(frames, 25, Settings(sure_at=0.6))
     assert [event.text for event in of_type(events, "sighting")] == [text_of(FIRST)]
+
+
+@pytest.mark.parametrize("fps", [10, 25])
+def test_a_plate_that_is_in_few_frames_is_not_missed_for_want_of_effort(fps):
+    scene = road(vehicle(FIRST, [(1.5 / fps, 6.2), (3.5 / fps, 5.2)]))
+    events = run(scene.frames(fps, 5 / fps), fps, Settings(effort_ms=0.01))
+    assert texts(events) == [text_of(FIRST)]
