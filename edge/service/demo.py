@@ -21,10 +21,11 @@ from edge.wire.subscriber import Subscriber
 
 _FPS, _SIZE, _HEADWAY_S = 15, (640, 360), 2.7
 _CAMERAS = {
-    "clear": Camera(),
-    "smeared": Camera(smear_px=(7, 2), noise=3),
-    "night": Camera(gain=0.12, noise=9),
+    "clear": (Camera(), 0),
+    "smeared": (Camera(smear_px=(7, 2), noise=3), 1),
+    "night": (Camera(gain=0.12, noise=9), 7),
 }
+"""With seeds under which, by default, each method has a plate to show."""
 _BUDGET = 5
 """Drawing the roads keeps a small machine busy, which must not cut restoration short."""
 _ANY_PORT = "tcp://127.0.0.1:*"
@@ -36,10 +37,10 @@ class Demo:
 
     def __init__(self, vehicles: int, seed: int) -> None:
         self._roads = {}
-        for index, (name, camera) in enumerate([*_CAMERAS.items()][:vehicles]):
+        for index, (name, (camera, draw)) in enumerate([*_CAMERAS.items()][:vehicles]):
             own = len(range(index, vehicles, len(_CAMERAS)))
-            passing = traffic(own, np.random.default_rng([seed, index]), headway_s=_HEADWAY_S)
-            self._roads[name] = Road(passing, size=_SIZE, camera=camera, seed=index)
+            passing = traffic(own, np.random.default_rng([seed, draw]), headway_s=_HEADWAY_S)
+            self._roads[name] = Road(passing, size=_SIZE, camera=camera, seed=draw)
         self.plates = [v.plate.text for r in self._roads.values() for v in r.vehicles if v.plate]
         self._state = tempfile.TemporaryDirectory(prefix="edge-lpr-")
         config = Config(
