@@ -4,7 +4,7 @@ BIN := $(VENV)/bin
 
 .PHONY: demo test lint
 
-demo: $(VENV)/has-test
+demo: $(VENV)/has-demo
 	$(BIN)/edge-lpr demo
 
 test: $(VENV)/has-test
@@ -20,5 +20,5 @@ $(BIN)/pip:
 	$(PYTHON) -m venv $(VENV)
 
 $(VENV)/has-%: pyproject.toml | $(BIN)/pip
-	$(BIN)/pip install --quiet --editable '.[$*]'
+	$(BIN)/pip install --quiet --editable '.$(filter-out [demo],[$*])'
 	touch $@

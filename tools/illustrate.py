@@ -7,6 +7,7 @@ from edge.events import Reading
 from edge.pipeline.core import Pipeline
 from edge.service.drawing import caption, enlarged, joined
 from edge.sim.camera import Camera
+from edge.sim.faces import drawn_face
 from edge.sim.plates import render_plate
 from edge.sim.road import Road, make_vehicle
 
@@ -15,8 +16,10 @@ _FPS = 25
 
 def main() -> None:
     rng, pipeline = np.random.default_rng(1), Pipeline()
-    car = make_vehicle(render_plate("fr", "KT-472-RX", rng), [(0, 6.2), (0.6, 5.6)], rng)
-    road = Road([car], size=(640, 360), camera=Camera(smear_px=(8, 3), noise=3))
+    car = make_vehicle(
+        render_plate("fr", "KT-472-RX", rng, face=drawn_face("din", 1)), [(0, 6.2), (0.6, 5.6)], rng
+    )
+    road = Road([car], size=(640, 360), camera=Camera(smear_px=(7, 2), noise=3))
     for index, frame in enumerate(road.frames(_FPS)):
         pipeline.step(frame, index / _FPS)
     [word] = pipeline.finish()

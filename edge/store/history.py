@@ -30,7 +30,7 @@ class Page:
 
 
 def fetch(folder: Path, run: str | None, after: int, limit: int) -> Page:
-    """docs/history.md gives the meaning of the cursor and of the page."""
+    """docs/subscribe.md gives the meaning of the cursor and of the page."""
     with closing(connect(folder)) as db:
         db.execute("BEGIN")
         last, expired = marks(db)

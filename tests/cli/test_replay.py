@@ -4,6 +4,7 @@ import csv
 import hashlib
 import json
 import shutil
+from contextlib import closing
 
 import av
 import numpy as np
@@ -12,7 +13,9 @@ from playwright.sync_api import expect
 
 import edge
 from edge.sim.camera import write_h264
+from edge.store.recording import Recorded, Recording
 from edge.vision.models import load_models
+from edge.wire.frames import Header
 from tests import scenery
 from tests.processes import assert_one_line_error, edge_lpr
 from tests.scenery import FIRST, SECOND, text_of, texts
@@ -70,3 +73,17 @@ def test_a_range_leaves_out_the_rest_and_keeps_offsets(video):
     assert all(event.last_us < 2_000_000 for event in edge.replay(video, to_s=1.95))
     assert_one_line_error(edge_lpr("replay", video, "--from", 99), "it ends before 99 s")
     assert "like 90 or 1:30" in edge_lpr("replay", video, "--to", "soon").stderr
+
+
+def test_a_recording_has_a_range_too_and_a_video_for_each_camera(tmp_path, jpeg):
+    with closing(Recording(path := tmp_path / "two.mcap")) as recording:
+        for second, camera in enumerate(("early", "gate", "yard", "late")):
+            header = Header(v=1, camera=camera, format="jpeg", eos=True).pack()
+            frame = Recorded(
+                header=header, image=jpeg, received_us=1, arrived_s=50.0 + second, run="a"
+            )
+            recording.add(camera, frame)
+    flags = "--from", 0.5, "--to", 2.5, "--csv", "--video", tmp_path / "o.mp4"
+    rows = csv.DictReader(edge_lpr("replay", path, *flags).stdout.splitlines())
+    assert [(row["camera"], row["offset_s"]) for row in rows] == [("gate", "1.0"), ("yard", "2.0")]
+    assert sorted(each.name for each in tmp_path.glob("*.mp4")) == ["o-yard.mp4", "o.mp4"]

@@ -11,6 +11,7 @@ import pytest
 
 from edge.sim.camera import write_h264
 from edge.store.live import masked
+from edge.wire.keys import Keys, make_keys
 from tests.processes import edge_lpr, eventually
 from tests.scenery import FIRST, text_of
 from tools.faults.servers import free_port, rtsp_server
@@ -73,6 +74,13 @@ def test_an_mjpeg_camera_that_stalls_is_connected_again(start_daemon, mjpeg):
     assert daemon.expect("reading", end="lost")["text"] == daemon.expect("sighting")["text"] == TEXT
     assert daemon.expect("sighting")["text"] == TEXT
     assert "trying again" in daemon.log and PASSWORD not in daemon.log
+
+
+def test_a_bridge_uses_the_daemons_own_key(start_daemon, mjpeg, tmp_path):
+    _, secret = make_keys(tmp_path / "box")
+    config = f"sockets.key = 'box.key_secret'\ncameras.gate.url = '{mjpeg}'"
+    daemon = start_daemon(config, keys=Keys.own(secret).options)
+    assert daemon.expect("sighting")["text"] == TEXT
 
 
 def test_a_camera_is_recorded_by_its_url(mjpeg, tmp_path):

@@ -21,7 +21,7 @@ from edge.wire import endpoints
 from tools.faults.daemon import PATIENCE_S, Fields, RunningDaemon
 from tools.faults.traffic import plate_frames
 
-_MANUAL = Path(__file__).parents[2] / "docs/history.md"
+_MANUAL = Path(__file__).parents[2] / "docs/subscribe.md"
 _CONFIG = "status_s = 0.2\nreading.restore = 'none'"
 
 

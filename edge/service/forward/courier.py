@@ -108,6 +108,7 @@ class Courier:
             last = self._stop_s < math.inf
             if last or self._sightings or time.monotonic() >= retry_s:
                 if cause := self._attempt():
+                    self._sightings.clear()
                     self._faults.report(self.name, cause)
                     retry_s = time.monotonic() + pause_s
                     pause_s = min(2 * pause_s, _LONGEST_PAUSE_S)
@@ -128,7 +129,6 @@ class Courier:
         except Exception as error:  # A courier that died would fail in silence.
             return whereabouts(error)
         finally:
-            self._sightings.clear()
             self._save()
         self._faults.clear(self.name)
         return None
