@@ -12,8 +12,6 @@ import typer
 from edge.cli import box, files, index, journal, live, replay
 from edge.errors import EdgeError
 
-_OBJECTS_BETWEEN_COLLECTIONS = 50_000
-
 app = typer.Typer(
     add_completion=False,
     no_args_is_help=True,
@@ -61,9 +59,7 @@ def main() -> None:
         os.environ.setdefault(variable, "1")
     if isinstance(sys.stdout, TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
-    # Loading the libraries makes many objects and no garbage; nor is any worth finding at exit.
-    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
-    atexit.register(gc.freeze)
+    atexit.register(gc.freeze)  # A last search for garbage would take a tenth of a short run.
     try:
         app()
     except EdgeError as error:

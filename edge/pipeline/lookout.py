@@ -11,13 +11,7 @@ from edge.pipeline.passage import Passage
 from edge.pipeline.settings import Settings
 from edge.vision.change import Changes, thumbnail_of
 from edge.vision.geometry import Box
-from edge.vision.locate import (
-    LEVEL_STEP,
-    Detection,
-    distinct,
-    scan,
-    search_scale,
-)
+from edge.vision.locate import LEVEL_STEP, Detection, distinct, scan, search_scale
 from edge.vision.models import Network
 
 # Nominal costs, about those on the core that docs/benchmarks.md names.
@@ -34,7 +28,8 @@ _REFRESH_S = 10.0
 _PLAIN_LOGIT = -0.7
 """Weaker detections are followed up only with effort to spare."""
 _NEAR_LOGIT = 0.0
-_DARK = 45
+"""The same for a glance, whose picture is too coarse to trust a weak one."""
+_DARK_GREY = 45
 _SMALL_PIXELS = 100_000
 """A frame this small is searched whole, or not at all."""
 _FOLLOWED_PX = 64
@@ -68,7 +63,7 @@ class Lookout:
         earned_ms = self._effort_ms * (time_s - self._time_s)
         self._spare_ms = min(self._spare_ms + earned_ms, self._effort_ms * _SAVED_S)
         before_s, self._time_s, thumbnail = self._time_s, time_s, thumbnail_of(image)
-        self.thorough = self._spare_ms > 0 or cv2.mean(thumbnail)[0] < _DARK
+        self.thorough = self._spare_ms > 0 or cv2.mean(thumbnail)[0] < _DARK_GREY
         overdue = time_s - self._swept_s >= _SWEEP_S or time_s - before_s >= _SPARSE_S
         stirred, swept = self._changed(image, thumbnail, sweeping=self._spare_ms > 0 or overdue)
         found = self._sweep(image, swept) if swept else self._glance(image, stirred)
@@ -93,8 +88,7 @@ class Lookout:
     ) -> tuple[list[Box], list[Box]]:
         """What has changed since the last frame, and what is to be swept."""
         whole = [Box.of_image(image)]
-        stale = self._time_s - self._refreshed_s > _REFRESH_S and self._spare_ms > 0
-        if image.shape != self._shape or stale:
+        if image.shape != self._shape or self._time_s - self._refreshed_s > _REFRESH_S:
             self._stirs, self._unswept = Changes(image, thumbnail), Changes(image, thumbnail)
             self._shape, self._refreshed_s = image.shape, self._time_s
             return whole, whole

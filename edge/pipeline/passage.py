@@ -22,6 +22,8 @@ _FAINT_FRAMES = 4
 _SETTLED_FRAMES = 4
 _RECHECK_S, _DISMISSED_S = 0.25, 1.0
 """What is sure, or dismissed, is read only this often, to notice a closer view or a change."""
+_STANDING_S = 0.5, 2.0
+"""The same where nothing seems to change: before its final word, and after."""
 _THRIFTY_S = 0.11
 """With its views all taken, and no effort to spare, a plate in doubt is read this often."""
 
@@ -143,7 +145,7 @@ class Passage:
             return True
         if self.possible and not self._settled and self._reads < MAX_VIEWS:
             return time_s - self._read_s >= _RECHECK_S
-        return time_s - self._read_s >= 2 * _RECHECK_S and self.sure
+        return time_s - self._read_s >= _STANDING_S[bool(self.reported)] and self.sure
 
     def worth_following(self, time_s: float, thorough: bool) -> bool:
         """Whether to search around it in a frame that is not searched there anyway."""
