@@ -26,7 +26,7 @@ _CAMERAS = {
     "night": (Camera(gain=0.12, noise=9), 7),
 }
 """With seeds under which, by default, each method has a plate to show."""
-_BUDGET = 5
+_BUDGET = 40
 """Drawing the roads keeps a small machine busy, which must not cut restoration short."""
 _ANY_PORT = "tcp://127.0.0.1:*"
 _CONNECT_S = 10.0
