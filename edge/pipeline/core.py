@@ -32,7 +32,7 @@ _WORTH_FOLLOWING = 0.002
 """The least belief that something is a plate with which it starts a passage."""
 _WORTH_THRIFT = 0.02
 """The same, with no effort to spare."""
-_OUT_OF_SIGHT_S, _SPARSE_S = 0.3, 0.15
+_OUT_OF_SIGHT_S, _ALONE_S = 0.3, 0.15
 
 
 class Pipeline:
@@ -41,6 +41,7 @@ class Pipeline:
     `source` names a recording, and makes events carry it and their offset into it. Passage ids
     start with `id_prefix`, by default a random one. Streams of one camera share `repeats`.
     Doubtful plates go to `restore`, which gives their final word, or None if it says that itself.
+    `onlooker` is offered each frame, with its tracks.
     """
 
     def __init__(
@@ -85,7 +86,7 @@ class Pipeline:
         grey = self._aim.upright(to_grey(image))
         events = self.tick(time_s)
         time_us = round(time_s * 1e6) if time_us is None else time_us
-        now = Moment(time_s, time_us, received_us, alone=time_s - self._time_s > _SPARSE_S)
+        now = Moment(time_s, time_us, received_us, alone=time_s - self._time_s > _ALONE_S)
         self._search(grey, now)
         self._time_s = time_s
         if self._onlooker:
