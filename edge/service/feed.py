@@ -1,6 +1,6 @@
 """Drives the core with one camera's frames."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
 from edge.arrays import Image
@@ -29,12 +29,13 @@ class Feed:
         self._streams: dict[str | None, _Stream] = {}
         self._repeats = Repeats()
 
-    def take(self, arrival: Arrival, image: Image | None, now_s: float) -> list[PipelineEvent]:
-        """With no image, an arrival still lets time pass, and may end its stream."""
-        events = self.tick(arrival.arrived_s)
+    def take(self, arrival: Arrival, image: Image | None, now_s: float) -> Iterator[PipelineEvent]:
+        """Events come one by one, so that a frame that fails does not take earlier ones with it."""
+        yield from self.tick(arrival.arrived_s)
         if image is not None:
-            events += self._step(arrival, image, now_s)
-        return events + (self._end(arrival.header.stream) if arrival.header.eos else [])
+            yield from self._step(arrival, image, now_s)
+        if arrival.header.eos:
+            yield from self._end(arrival.header.stream)
 
     def _step(self, arrival: Arrival, image: Image, now_s: float) -> list[PipelineEvent]:
         header, events = arrival.header, []
