@@ -1,7 +1,9 @@
 """The real command."""
 
 import subprocess
+import threading
 import time
+from contextlib import contextmanager
 
 from tools.faults.daemon import COMMAND, PATIENCE_S
 
@@ -16,6 +18,21 @@ def assert_one_line_error(result, *words):
     assert len(result.stderr.splitlines()) == 1, result.stderr
     for word in words:
         assert word in result.stderr
+
+
+@contextmanager
+def repeating(action, every_s):
+    def repeat():
+        while not stopping.wait(every_s):
+            action()
+
+    stopping = threading.Event()
+    (thread := threading.Thread(target=repeat)).start()
+    try:
+        yield
+    finally:
+        stopping.set()
+        thread.join()
 
 
 def eventually(condition):

@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from edge.cli.options import ConfigFile, Csv, Json, State, configured
+from edge.cli.options import ConfigFile, Csv, Json, State, check_one_format, configured
 
 
 def search(
@@ -33,8 +33,7 @@ def search(
     from edge.store import history
     from edge.wire.messages import to_json
 
-    if as_json and as_csv:
-        raise typer.BadParameter("give --json or --csv, not both")
+    check_one_format(as_json, as_csv)
     query = history.Query(plate, alike, camera, _micros(start), _micros(end), unread)
     found = history.search(configured(config, state=state).state, query)
     if as_json:
@@ -42,10 +41,9 @@ def search(
             print(to_json(event))
     elif as_csv:
         first = [*islice(found, 1)]  # A bad journal is named before any heading is printed.
-        for cells in chain(
-            [FROM_JOURNAL], (row(word, FROM_JOURNAL) for word in chain(first, found))
-        ):
-            print_row(cells)
+        print_row(FROM_JOURNAL)
+        for word in chain(first, found):
+            print_row(row(word, FROM_JOURNAL))
     elif rows := [row(word, FROM_JOURNAL[:7]) for word in found]:
         print(table([FROM_JOURNAL[:7], *rows]))
     else:

@@ -45,6 +45,11 @@ Crop = Annotated[bool, typer.Option("--crop", help="Each picture is one plate al
 Fps = Annotated[float, typer.Option(min=0.01, help="The pace of a folder of frames.")]
 
 
+def check_one_format(as_json: bool, as_csv: bool) -> None:
+    if as_json and as_csv:
+        raise typer.BadParameter("give --json or --csv, not both")
+
+
 def configured(
     path: Path | None, regions: list[str] | None = None, restore: str | None = None, **flags: object
 ) -> "Config":

@@ -17,6 +17,7 @@ from edge.cli.options import (
     Lists,
     Regions,
     Restore,
+    check_one_format,
     configured_for_files,
 )
 from edge.events import PipelineEvent, Reading, Unread
@@ -154,8 +155,7 @@ def _printer(as_json: bool, as_csv: bool, *, ranked: bool) -> Callable[[Pipeline
         elif not as_csv:
             show(event, as_json=as_json)
 
-    if as_json and as_csv:
-        raise typer.BadParameter("give --json or --csv, not both")
+    check_one_format(as_json, as_csv)
     if as_csv:
         print_row(FROM_FILES)
     return print_event

@@ -4,8 +4,9 @@ import csv
 import re
 import sys
 from collections.abc import Mapping, Sequence
-from datetime import datetime
 from typing import Any
+
+from edge.wire.messages import local_time
 
 _SHARED = "camera", "text", "confidence", "method", "direction", "movement"
 _LISTED = "sure", "match", "list", "listed_plate", "label"
@@ -22,8 +23,7 @@ def row(word: Mapping[str, Any], columns: Sequence[str]) -> list[str]:
     """Of a reading or an unread plate, with its best match."""
     cells = {"text": f"{word.get('guess')}?", **word, "sure": "yes" if word.get("sure") else "no"}
     if "received_us" in word:
-        time = datetime.fromtimestamp(word["received_us"] / 1e6).astimezone()
-        cells["time"] = time.isoformat(" ", "seconds")
+        cells["time"] = local_time(word["received_us"])
     if "offset_ms" in word:
         cells["offset_s"] = word["offset_ms"] / 1000
     for best in word.get("matches", ())[:1]:

@@ -3,6 +3,7 @@
 import base64
 import json
 from collections.abc import Mapping
+from datetime import datetime
 from typing import Annotated, Any, get_args
 
 import msgpack
@@ -34,6 +35,11 @@ def jsonable(fields: Mapping[str, Any], *, images: bool = False) -> dict[str, An
 
 def to_json(fields: Mapping[str, Any], *, images: bool = False) -> str:
     return json.dumps(jsonable(fields, images=images))
+
+
+def local_time(time_us: int) -> str:
+    """ISO 8601, with this machine's offset."""
+    return datetime.fromtimestamp(time_us / 1e6).astimezone().isoformat(" ", "seconds")
 
 
 def pack(event: Event) -> list[bytes]:

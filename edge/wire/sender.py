@@ -5,7 +5,6 @@ import secrets
 import time
 from typing import Self
 
-import numpy as np
 import zmq
 
 from edge.arrays import Image
@@ -92,6 +91,7 @@ class Sender:
         self, image: Image | bytes, time_us: int | None = None, eos: bool | None = None
     ) -> bool:
         height, width = (None, None) if isinstance(image, bytes) else image.shape
+        body = image if isinstance(image, bytes) else image.data
         header = Header(
             v=1,
             camera=self._camera,
@@ -104,9 +104,7 @@ class Sender:
             eos=eos,
         )
         try:
-            self._socket.send_multipart(
-                [header.pack(), image.data if isinstance(image, np.ndarray) else image], zmq.NOBLOCK
-            )
+            self._socket.send_multipart([header.pack(), body], zmq.NOBLOCK)
         except zmq.Again:
             return False
         return True

@@ -4,15 +4,14 @@ import base64
 import json
 import resource
 import shutil
-import threading
 import time
-from contextlib import contextmanager
+from functools import partial
 
 import jinja2
 import pytest
 
 from edge.service.forward.courier import FRESH_S
-from tests.processes import eventually
+from tests.processes import eventually, repeating
 from tests.scenery import FIRST, text_of
 from tests.service.receivers import SECRET, Hook, Mosquitto, certify
 
@@ -54,21 +53,6 @@ def numbers(heard):
     return list(dict.fromkeys(event["seq"] for event in heard if "seq" in event))
 
 
-@contextmanager
-def traffic(daemon, jpeg):
-    def drive():
-        while not stopping.wait(0.03):
-            daemon.send(jpeg, eos=True)
-
-    stopping = threading.Event()
-    (thread := threading.Thread(target=drive)).start()
-    try:
-        yield
-    finally:
-        stopping.set()
-        thread.join()
-
-
 def test_every_reading_arrives_in_order_whatever_restarts(start_daemon, broker, jpeg):
     hook, messages = Hook(), []
     config = QUICK + mqtt(broker) + webhook(hook)
@@ -76,7 +60,7 @@ def test_every_reading_arrives_in_order_whatever_restarts(start_daemon, broker, 
         pass
     for _ in range(2):
         daemon = start_daemon(config)
-        with traffic(daemon, jpeg):
+        with repeating(partial(daemon.send, jpeg, eos=True), 0.03):
             for _ in range(2):
                 daemon.heard.clear()
                 status = daemon.expect("status", lambda s: min(s["backlog"].values()) > 4)

@@ -1,8 +1,6 @@
 """The web page in Chromium, and its API."""
 
 import base64
-import threading
-from contextlib import contextmanager
 
 import httpx
 import pytest
@@ -18,6 +16,7 @@ from edge.sim.camera import Camera
 from edge.sim.road import Road
 from edge.wire.messages import to_map
 from tests import scenery
+from tests.processes import repeating
 from tests.scenery import FIRST, SECOND, text_of
 
 TEXT, ANY_PORT, TOKEN = text_of(FIRST), "http://127.0.0.1:0", "0123456789abcdef"
@@ -34,22 +33,6 @@ def passage(daemon, frames, camera="gate"):
     return daemon.expect("reading", camera=camera)
 
 
-@contextmanager
-def filming(daemon, jpeg):
-    def film():
-        with daemon.connect(daemon.camera.type, daemon.frames) as socket:
-            while not stopping.wait(0.1):
-                socket.send_multipart([b"\x83\xa1v\x01\xa6camera\xa4live\xa6format\xa4jpeg", jpeg])
-
-    stopping = threading.Event()
-    (thread := threading.Thread(target=film)).start()
-    try:
-        yield
-    finally:
-        stopping.set()
-        thread.join()
-
-
 def test_an_operator_watches_searches_and_checks_a_plate(start_daemon, tab, tmp_path, photo, jpeg):
     warm_up()
     (tmp_path / "<i>.csv").write_text(f"{FIRST},{HOSTILE}")
@@ -63,7 +46,7 @@ def test_an_operator_watches_searches_and_checks_a_plate(start_daemon, tab, tmp_
     tab.goto(daemon.page)
     expect(tab.locator("h1")).to_have_text(HOSTILE)
     expect(tab.get_by_text("No reading matches.")).to_be_visible()
-    with filming(daemon, jpeg):
+    with repeating(lambda: daemon.send(jpeg, "live"), 0.1):
         expect(tab.locator("svg text")).to_have_text(TEXT)
         expect(tab.locator("svg .zone")).to_have_count(1)
         assert tab.locator(".view img").evaluate("image => image.naturalWidth") == 640

@@ -56,7 +56,8 @@ class _Routes:
         return JSONResponse(to_map(self.now()))
 
     def camera(self, request: Request) -> Response:
-        name, status = self._camera(request), self.now()
+        status = self.now()
+        name = _camera_in(request, status)
         after = max((status.seq or 0) - _ADVISING_EVENTS, 0)
         query = history.Query(camera=name, unread=True, after=after, newest=_ADVISING_PASSAGES)
         found = aiming([*history.search(self.config.state, query)])
@@ -64,7 +65,7 @@ class _Routes:
         return JSONResponse({**asdict(status.cameras[name]), **aim, "aiming": asdict(found)})
 
     def view(self, request: Request) -> Response:
-        if not (scene := self.viewfinder.look(self._camera(request))):
+        if not (scene := self.viewfinder.look(_camera_in(request, self.now()))):
             return Response(status_code=204)
         (height, width), scale = scene.image.shape, min(1, _VIEW_PX / max(scene.image.shape))
         image = encode_jpeg(shrink(scene.image, scale, scale), _VIEW_QUALITY)
@@ -88,11 +89,6 @@ class _Routes:
         _, found, paging = self._search(request)
         return HTMLResponse(template("cards.html").render(words=found, **paging))
 
-    def _camera(self, request: Request) -> str:
-        if (name := str(request.path_params["name"])) not in self.now().cameras:
-            raise HTTPException(404, "no such camera")
-        return name
-
     def _search(self, request: Request) -> tuple[_Search, list[Fields], Mapping[str, object]]:
         try:
             asked = _Search.model_validate({k: v for k, v in request.query_params.items() if v})
@@ -106,6 +102,12 @@ class _Routes:
         terms["before"] = min(last + 1, last + 1 if asked.before is None else asked.before)
         found = [*history.search(self.config.state, history.Query(**terms, newest=asked.limit + 1))]
         return asked, found[: asked.limit], {"more": len(found) > asked.limit, "last": last}
+
+
+def _camera_in(request: Request, status: Status) -> str:
+    if (name := str(request.path_params["name"])) not in status.cameras:
+        raise HTTPException(404, "no such camera")
+    return name
 
 
 def _refuse(_: Request, error: Exception) -> Response:

@@ -1,11 +1,12 @@
 """The HTML of a reading, which the page and the report share. Its templates escape all text."""
 
 import base64
-from datetime import datetime
 from functools import cache
 from pathlib import Path
 
 import jinja2
+
+from edge.wire.messages import local_time
 
 STATIC = Path(__file__).with_name("static")
 
@@ -22,16 +23,17 @@ def _environment() -> jinja2.Environment:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.filters |= {"picture": _picture, "date": _date, "offset": _offset, "share": _share}
+    environment.filters |= {
+        "picture": _picture,
+        "date": local_time,
+        "offset": _offset,
+        "share": _share,
+    }
     return environment
 
 
 def _picture(jpeg: bytes) -> str:
     return f"data:image/jpeg;base64,{base64.b64encode(jpeg).decode()}"
-
-
-def _date(time_us: int) -> str:
-    return datetime.fromtimestamp(time_us / 1e6).astimezone().isoformat(" ", "seconds")
 
 
 def _offset(offset_ms: int) -> str:
